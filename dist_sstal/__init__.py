@@ -1,0 +1,1 @@
+"""Semi-supervised temporal action localization, from a laptop to a cluster."""

@@ -1,0 +1,3 @@
+from dist_sstal.cli import main
+
+main()

@@ -1,0 +1,40 @@
+"""The `dist-sstal` command. Commands import their work lazily, so that each starts quickly."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+import fire
+
+from dist_sstal.cli import data, models, training
+from dist_sstal.cli.flags import bind
+from dist_sstal.errors import UserError, did_you_mean
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "pack": data.pack,
+    "train": training.train,
+    "evaluate": data.evaluate,
+    "predict": models.predict,
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Run a command. A user's mistake exits 2 with one message and no traceback."""
+    try:
+        _run(*(sys.argv[1:] if argv is None else argv))
+    except (UserError, OSError) as error:
+        if str(error):  # ranks that only stop along with another have nothing to add
+            print(f"dist-sstal: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run(name: str = "--help", *words: str) -> None:
+    if {"--help", "-h"} & {name, *words}:
+        os.environ["PAGER"] = "cat"
+        topic = [name] if name in COMMANDS else []
+        fire.Fire(COMMANDS, [*topic, "--", "--help"], name="dist-sstal")
+    if name not in COMMANDS:
+        raise UserError(f"Unknown command {name}. {did_you_mean(name, COMMANDS)}")
+    bind(COMMANDS[name], words)()

@@ -1,0 +1,7 @@
+"""Commands on annotations, features and detections."""
+
+
+def pack() -> None: ...
+
+
+def evaluate() -> None: ...

@@ -1,0 +1,1 @@
+"""The detector: ActionFormer on packed, time-major rows."""

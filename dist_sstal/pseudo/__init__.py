@@ -1,0 +1,1 @@
+"""Noisy pseudo labels: the teacher proposes, then rank, gather and filter."""

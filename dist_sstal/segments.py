@@ -1,0 +1,38 @@
+"""Segment arithmetic for arrays and tensors alike. A segment is a last axis of (start, end)."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Array = TypeVar("Array", np.ndarray, "Tensor")
+
+
+@dataclass(frozen=True)
+class Actions:
+    """One video's true or detected actions."""
+
+    segments: np.ndarray  # [n, 2] float64, in seconds
+    labels: list[str]
+    scores: np.ndarray | None = None  # [n] float64; detections only
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+def length(segments: Array) -> Array:
+    return segments[..., 1] - segments[..., 0]
+
+
+def intersection(a: Array, b: Array) -> Array:
+    """The length that `a` and `b` share, broadcast over their leading axes."""
+    return (a[..., 1].clip(max=b[..., 1]) - a[..., 0].clip(min=b[..., 0])).clip(min=0)
+
+
+def tiou(a: Array, b: Array) -> Array:
+    """Temporal intersection over union, broadcast over the leading axes."""
+    shared = intersection(a, b)
+    return shared / (length(a) + length(b) - shared).clip(min=1e-8)

@@ -1,0 +1,1 @@
+"""The training run: engines, step, loop and everything they write."""
