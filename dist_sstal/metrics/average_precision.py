@@ -1,0 +1,141 @@
+"""Mean average precision over temporal IoU thresholds, as ActivityNet defines it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dist_sstal.data.instances import distinct
+from dist_sstal.segments import Actions, length, tiou
+
+
+@dataclass(frozen=True)
+class _Instances:
+    """The actions of all videos, with videos and classes as numbers."""
+
+    videos: np.ndarray
+    classes: np.ndarray  # -1 for a label that the truth lacks
+    segments: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "_Instances":
+        return _Instances(self.videos[rows], self.classes[rows], self.segments[rows])
+
+
+def score(
+    truth: Mapping[str, Actions], detections: Mapping[str, Actions], thresholds: Sequence[float]
+) -> dict[str, Any]:
+    """mAP in percent at each threshold in (0, 1], over the classes that occur in `truth`.
+
+    Detections in videos that `truth` lacks are false; those of other classes are left out.
+    """
+    truth = {video: distinct(actions) for video, actions in truth.items()}
+    videos = {video: n for n, video in enumerate(sorted({*truth, *detections}))}
+    names = sorted({label for actions in truth.values() for label in actions.labels})
+    classes = {name: n for n, name in enumerate(names)}
+    true, found = _flatten(truth, videos, classes), _flatten(detections, videos, classes)
+    scores = np.concatenate([[], *(a.scores for a in detections.values() if a.scores is not None)])
+
+    # Ties go by video and time, so that the order of the input never matters.
+    true = true[np.lexsort((*true.segments.T[::-1], true.videos, true.classes))]
+    found = found[np.lexsort((*found.segments.T[::-1], found.videos, -scores, found.classes))]
+    hits = _hits(true, found, len(videos), thresholds)
+    first = np.searchsorted(found.classes, np.arange(len(names) + 1))
+    precision = np.zeros((len(names), len(thresholds)))
+    for n, instances in enumerate(np.bincount(true.classes)):
+        precision[n] = 100 * _average_precision(hits[:, first[n] : first[n + 1]], instances)
+
+    keys = [f"{threshold:g}" for threshold in thresholds]
+    mean = precision.sum(axis=0) / max(len(names), 1)
+    return {
+        "mAP": dict(zip(keys, mean.tolist(), strict=True)),
+        "average_mAP": float(mean.mean()),
+        "videos": len(truth),
+        "instances": len(true.classes),
+        "detections": len(scores),
+        "detections_in_unknown_videos": sum(len(detections[v]) for v in {*detections} - {*truth}),
+        "detections_of_unknown_classes": int(first[0]),
+        "AP": {
+            name: dict(zip(keys, row, strict=True))
+            for name, row in zip(names, precision.tolist(), strict=True)
+        },
+    }
+
+
+def format_score(result: Mapping[str, Any], per_class: bool = False) -> str:
+    """The result of `score` as a table for people."""
+    rows = [*(result["AP"].items() if per_class else []), ("mAP", result["mAP"])]
+    width = max(4, *(len(name) for name, _ in rows))
+    lines = ["tIoU".ljust(width) + "".join(f"{key:>8}" for key in [*result["mAP"], "average"])]
+    for name, by_threshold in rows:
+        values = list(by_threshold.values())
+        lines.append(name.ljust(width) + "".join(f"{v:8.2f}" for v in [*values, np.mean(values)]))
+    lines.append(
+        f"{result['videos']:,} videos, {result['instances']:,} instances of "
+        f"{len(result['AP']):,} classes, {result['detections']:,} detections"
+    )
+    remarks = {
+        "detections_in_unknown_videos": "{:,} detections in videos without annotations are false.",
+        "detections_of_unknown_classes": "{:,} detections of classes not in the truth are left out.",
+        "detections_in_other_subsets": "{:,} detections in videos of other subsets are left out.",
+        "video_scores": "Classes and scores are fused with the video-level scores in {}.",
+    }
+    lines += [remark.format(result[key]) for key, remark in remarks.items() if result.get(key)]
+    return "\n".join(lines)
+
+
+def _flatten(
+    actions: Mapping[str, Actions], videos: Mapping[str, int], classes: Mapping[str, int]
+) -> _Instances:
+    own = actions.values()
+    return _Instances(
+        np.array([videos[video] for video in actions], np.int64).repeat([len(a) for a in own]),
+        np.array([classes.get(label, -1) for a in own for label in a.labels], np.int64),
+        np.concatenate([np.empty((0, 2)), *(a.segments for a in own)]),
+    )
+
+
+def _hits(
+    true: _Instances, found: _Instances, videos: int, thresholds: Sequence[float]
+) -> np.ndarray:
+    """[thresholds, detections]: whether each detection, taken in order, gets a true instance."""
+    detection, instance = _neighbours(true, found, videos, min(thresholds))
+    overlap = tiou(found.segments[detection], true.segments[instance])
+    # Of two instances that it overlaps equally, a detection takes the earlier.
+    order = np.lexsort((instance, -overlap, detection))
+    hits = np.zeros((len(thresholds), len(found.classes)), bool)
+    for hit, threshold in zip(hits, thresholds, strict=True):
+        taken = np.zeros(len(true.classes), bool)
+        pairs = order[overlap[order] >= threshold]
+        # A pair that is first in line for both its members is one that a greedy loop would match.
+        while len(pairs):
+            matched = pairs[_is_first(detection[pairs]) & _is_first(instance[pairs])]
+            hit[detection[matched]] = taken[instance[matched]] = True
+            pairs = pairs[~hit[detection[pairs]] & ~taken[instance[pairs]]]
+    return hits
+
+
+def _neighbours(
+    true: _Instances, found: _Instances, videos: int, threshold: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of one video and class that are near enough to reach `threshold`."""
+    # Complex numbers sort by their real part first: here by class and video, then by time.
+    starts = true.classes * videos + true.videos + 1j * true.segments[:, 0]
+    ends = found.classes * videos + found.videos + 1j * found.segments[:, 1]
+    reach = length(found.segments) / threshold + 1e-6
+    first = np.searchsorted(starts, ends - 1j * reach)
+    counts = (np.searchsorted(starts, ends) - first).clip(min=0)
+    detection = np.arange(len(counts)).repeat(counts)
+    return detection, np.arange(len(detection)) + (first + counts - counts.cumsum())[detection]
+
+
+def _is_first(values: np.ndarray) -> np.ndarray:
+    first = np.zeros(len(values), bool)
+    first[np.unique(values, return_index=True)[1]] = True
+    return first
+
+
+def _average_precision(hits: np.ndarray, instances: int) -> np.ndarray:
+    precision = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
+    monotone = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+    return (monotone * hits).sum(axis=1) / instances
