@@ -1,11 +1,20 @@
 """Mistakes that the user can mend."""
 
 import difflib
+import sys
 from collections.abc import Iterable, Sequence
 
 
 class UserError(Exception):
     """Bad input. The message names the cause and the fix; the command line exits 2 with it."""
+
+
+class ReportedError(UserError):
+    """A mistake that the main rank has already printed for all ranks."""
+
+
+def tell(message: str) -> None:
+    print(f"dist-sstal: {message}", file=sys.stderr, flush=True)
 
 
 def did_you_mean(name: str, known: Iterable[str], prefix: str = "") -> str:

@@ -8,7 +8,7 @@ import fire
 
 from dist_sstal.cli import data, models, training
 from dist_sstal.cli.flags import bind
-from dist_sstal.errors import UserError, did_you_mean
+from dist_sstal.errors import ReportedError, UserError, did_you_mean, tell
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "pack": data.pack,
@@ -23,8 +23,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         _run(*(sys.argv[1:] if argv is None else argv))
     except (UserError, OSError) as error:
-        if str(error):  # ranks that only stop along with another have nothing to add
-            print(f"dist-sstal: {error}", file=sys.stderr)
+        if not isinstance(error, ReportedError):
+            tell(str(error))
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)

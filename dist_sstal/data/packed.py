@@ -75,6 +75,11 @@ class Labels:
     segments: np.ndarray  # in seconds, as annotated
     classes: np.ndarray  # positions in the manifest's class list
 
+    @property
+    def owners(self) -> np.ndarray:
+        """The video of each entry."""
+        return np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
+
 
 class PackedData:
     """Random access to a packed folder. Videos are numbered from 0; no altered byte is returned."""
@@ -137,9 +142,8 @@ class PackedData:
         for done in range(0, size, _VERIFY_BYTES):
             digest.update(shard.read(min(_VERIFY_BYTES, size - done)))
         if digest.intdigest() != int(index.checksum[video]):
-            raise UserError(
-                f"Shard {shard.name} is damaged: video {self.ids[video]} fails its checksum. {_REPACK}"
-            )
+            cause = f"video {self.ids[video]} fails its checksum"
+            raise UserError(f"Shard {shard.name} is damaged: {cause}. {_REPACK}")
         self._verified_at[video] = changed_at
 
     def _read_checked(self, name: str) -> bytes:

@@ -1,0 +1,210 @@
+"""The typed configuration. Keys marked "by rule" are set from the data unless the user sets them."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+import yaml
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from dist_sstal.errors import UserError, did_you_mean
+
+Share = Annotated[float, Field(ge=0, le=1)]
+ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
+Settings = dict[str, Any]  # values by dotted key, such as "model.width"
+MAX_FILE_BYTES = 1 << 16
+
+
+class Section(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Model(Section):
+    backbone: Literal["transformer", "cnn"] = "transformer"
+    width: Annotated[int, Field(ge=4, le=8192)] = 64  # by rule
+    levels: Annotated[int, Field(ge=1, le=12)] = 6  # by rule
+    heads: PositiveInt = 4
+    window: Annotated[int, Field(ge=3, le=1025)] = 19
+    global_last_level: bool = False
+    positions: bool = False
+    resize: PositiveInt | None = None
+    standardize: bool = True
+    class_agnostic: bool = False
+    drop_path: ShareBelowOne = 0.1
+
+    @property
+    def blocks(self) -> int:
+        """Two at full length, and one for each further level."""
+        return self.levels + 1
+
+    @property
+    def coarsest_stride(self) -> int:
+        return 1 << (self.levels - 1)
+
+
+class Batch(Section):
+    minimum: PositiveInt = 4
+    labeled: PositiveInt = 4  # by rule
+    unlabeled: PositiveInt = 4  # by rule
+    row_length: Annotated[int, Field(ge=1, le=1 << 16)] = 512  # by rule
+    instances: Annotated[int, Field(ge=1, le=4096)] = 64  # by rule
+
+
+class Optimizer(Section):
+    learning_rate: PositiveFloat = 2e-3  # by rule
+    warmup: NonNegativeInt = 0  # by rule
+    weight_decay: NonNegativeFloat = 0.05
+    clip: PositiveFloat = 1.0
+    teacher_decay: ShareBelowOne = 0.99  # by rule
+
+
+class Loss(Section):
+    regression_weight: NonNegativeFloat = 1.0
+    label_smoothing: ShareBelowOne = 0.0
+    center_radius: PositiveFloat = 1.5
+
+
+class Augment(Section):
+    crop: Annotated[float, Field(gt=0, le=1)] = 0.9
+    warp: Annotated[float, Field(ge=0, le=2)] = 0.3
+    flip: Share = 0.0
+    mask: ShareBelowOne = 0.0
+    shift: Share = 0.5
+    drop: ShareBelowOne = 0.3  # by rule
+    crossover: Share = 0.0
+    offset: NonNegativeFloat = 0.0
+    vba: Share = 0.0
+    vba_lambda: Share = 0.5
+
+
+class Npl(Section):
+    speeds: Annotated[tuple[Annotated[float, Field(ge=0.5, le=2)], ...], Field(min_length=1)] = (1,)
+    rank: bool = True
+    filter: Literal["per_class", "top_k", "threshold"] = "per_class"
+    threshold: Share = 0.3
+    floor: Share = 0.1
+    quota: PositiveFloat = 1.0
+    bank_steps: Annotated[int, Field(ge=1, le=1000)] = 25
+    consistency: NonNegativeFloat = 0.1
+    reweight: bool = False
+    weight: NonNegativeFloat = 1.0
+
+
+class Decode(Section):
+    min_score: Annotated[float, Field(gt=0, lt=1)] = 0.001
+    candidates: PositiveInt = 2000
+    detections: PositiveInt = 200
+    span: PositiveInt | None = None  # by rule
+    sigma: PositiveFloat = 0.5
+    vote: Share = 0.0
+
+
+class Runtime(Section):
+    """How the step is computed. Nothing here changes more than the rounding."""
+
+    accumulate: PositiveInt = 1
+    recompute: bool = False
+    compile: bool = False
+    cuda_graph: bool | None = None
+    timeout: PositiveFloat = 1800
+
+
+class Wandb(Section):
+    project: str | None = None
+    entity: str | None = None
+    name: str | None = None
+
+
+class Config(Section):
+    data: str | None = None
+    labeled: str | None = None
+    method: Literal["npl", "supervised"] = "npl"
+    steps: PositiveInt = 1000  # by rule
+    burn_in: NonNegativeInt = 0  # by rule
+    seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    zero: Annotated[int, Field(ge=0, le=3)] = 0
+    tiou: Annotated[tuple[Share, ...], Field(min_length=1)] = (0.3, 0.4, 0.5, 0.6, 0.7)
+    log_every: PositiveInt = 10
+    checkpoint_every: PositiveInt = 500
+    model: Model = Model()
+    batch: Batch = Batch()
+    optimizer: Optimizer = Optimizer()
+    loss: Loss = Loss()
+    augment: Augment = Augment()
+    npl: Npl = Npl()
+    decode: Decode = Decode()
+    runtime: Runtime = Runtime()
+    wandb: Wandb = Wandb()
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """The defaults with `settings` laid over them. Values may be text, as typed."""
+        known, nested = cls().settings(), dict[str, Any]()
+        for key, value in settings.items():
+            if key not in known:
+                raise UserError(f"Unknown setting {key}. {_suggestion(key, known)}")
+            section, _, name = key.rpartition(".")
+            owner = nested.setdefault(section, {}) if section else nested
+            owner[name] = _spelled_out(value, like=known[key])
+        try:
+            return cls.model_validate(nested)
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(part for part in first["loc"] if isinstance(part, str))
+            raise UserError(f"{key} cannot be {first['input']}. {first['msg']}.") from error
+
+    def settings(self) -> Settings:
+        return dict(_flatten(self.model_dump(mode="json")))
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def read_settings(path: Path) -> Settings:
+    """The keys of a YAML recipe. Values stay text: YAML alone reads 1e-4 and 2024_01 wrongly."""
+    if not path.is_file():
+        raise UserError(f"There is no config file {path}. Check the path.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{path} is over {MAX_FILE_BYTES >> 10} KiB, too large for a config file.")
+    try:
+        tree = yaml.load(path.read_bytes(), _TextLoader) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(tree, dict):
+        raise UserError(f"{path} must hold `key: value` lines, such as `steps: 1000`.")
+    return dict(_flatten(tree))
+
+
+class _TextLoader(yaml.BaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _flatten(tree: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from ((f"{key}.{name}", inner) for name, inner in value.items())
+        elif value != "" or not isinstance(getattr(Config(), key, None), Section):
+            yield key, value  # all but a section whose keys are commented out
+
+
+def _spelled_out(value: Any, like: Any) -> Any:
+    if isinstance(value, Path) or (isinstance(value, float) and like is None):
+        return str(value)
+    if not isinstance(value, str):
+        return value
+    if value.lower() in ("null", "none", "~", ""):
+        return None
+    return value.strip("[]()").split(",") if isinstance(like, list) else value
+
+
+def _suggestion(key: str, known: Mapping[str, Any]) -> str:
+    same_name = [other for other in known if other.endswith("." + key.rpartition(".")[2])]
+    return did_you_mean(key, same_name or [*known, "out", "config"], "--")

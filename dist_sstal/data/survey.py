@@ -1,0 +1,74 @@
+"""Facts about the training videos, from an evenly spaced sample so that start-up stays quick."""
+
+from functools import cached_property
+
+import numpy as np
+
+from dist_sstal.data.training_set import TrainingSet
+from dist_sstal.segments import intersection, length
+
+LABEL_SAMPLE = 2000
+FEATURE_SAMPLE, FEATURE_ROWS = 64, 2048
+NEIGHBOURS = 16  # later instances that each is tested against for overlap
+
+
+def spaced(videos: np.ndarray, count: int) -> list[int]:
+    return videos[:: -(-len(videos) // count) or 1].tolist()
+
+
+class Survey:
+    def __init__(self, training: TrainingSet) -> None:
+        self.training = training
+        self._videos = spaced(training.labeled, LABEL_SAMPLE)
+        self._instances = [training.instances(video) for video in self._videos]
+
+    @cached_property
+    def action_lengths(self) -> np.ndarray:
+        return np.concatenate([length(segments) for segments, _ in self._instances])
+
+    @property
+    def video_lengths(self) -> np.ndarray:
+        return self.training.rows[self.training.labeled]
+
+    def most_instances(self, row_length: int) -> int:
+        """The most labelled instances that a row is likely to hold."""
+        starts = [np.sort(segments[:, 0]) for segments, _ in self._instances if len(segments)]
+        densest = max(
+            (np.searchsorted(s, s + row_length) - np.arange(len(s))).max() for s in starts
+        )
+        return max(int(densest), int(self.training.class_rates.sum() * row_length))
+
+    @cached_property
+    def coexisting(self) -> np.ndarray:
+        """`[classes, classes]`: whether two instances of these classes ever share a span."""
+        together = np.zeros((len(self.training.classes),) * 2, bool)
+        for segments, classes in self._instances:
+            order = segments[:, 0].argsort()
+            segments, classes = segments[order], classes[order]
+            for later in range(1, min(len(segments), NEIGHBOURS + 1)):
+                a, b = segments[:-later], segments[later:]
+                shared = intersection(a, b) > np.minimum(length(a), length(b)) / 2
+                together[classes[:-later][shared], classes[later:][shared]] = True
+        return together | together.T
+
+    @cached_property
+    def channel_statistics(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each channel's mean and standard deviation in the labelled videos."""
+        means, variances, rows = self.video_moments(self.training.labeled)
+        mean = np.average(means, 0, rows)
+        deviation = np.sqrt(np.average(variances + (means - mean) ** 2, 0, rows))
+        # A channel that is constant here may not be elsewhere, and must not be blown up there.
+        constant = deviation <= 1e-6 * np.abs(mean)
+        return mean, np.where(constant, deviation.max() or 1, deviation)
+
+    def video_moments(self, videos: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Channel means, channel variances and row counts of the middle of some of `videos`."""
+        means, variances, counts = [], [], []
+        for video in spaced(videos, FEATURE_SAMPLE):
+            rows = int(self.training.rows[video])
+            middle = np.empty((min(rows, FEATURE_ROWS), self.training.channels), np.float64)
+            self.training.read_into(middle, video, (rows - len(middle)) // 2)
+            means.append(middle.mean(0))
+            variances.append(middle.var(0))
+            counts.append(len(middle))
+        return np.array(means), np.array(variances), np.array(counts)

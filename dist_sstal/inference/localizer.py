@@ -1,0 +1,87 @@
+"""A trained model, ready to turn one video's features into actions."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from dist_sstal import distributed
+from dist_sstal.data.resize import resize
+from dist_sstal.model.decoding import decode
+from dist_sstal.model.detector import Detector, Prediction, wants_bf16
+from dist_sstal.model.nms import soft_nms
+from dist_sstal.model.points import Points
+from dist_sstal.model.weights import ModelCard
+from dist_sstal.segments import Actions, length
+from dist_sstal.timeline import Timeline
+
+PIECE_ROWS = 16384
+SHORTEST = 0.05  # in feature rows
+
+
+class Localizer:
+    def __init__(self, card: ModelCard, detector: Detector, precision: str = "auto") -> None:
+        self.card, self.device = card, distributed.device()
+        self.detector = detector.to(self.device).eval()
+        self.detector.bf16 = wants_bf16(precision, self.device)
+
+    @torch.inference_mode()
+    def detect(
+        self, features: np.ndarray, timeline: Timeline, duration: float | None = None
+    ) -> Actions:
+        """The long ranked list that mAP wants, in seconds."""
+        duration = duration or timeline.duration(len(features))
+        if rows := self.card.model.resize:
+            features, timeline = resize(features, rows), timeline.resized(len(features), rows)
+        segments, classes, scores = map(
+            np.concatenate, zip(*self._candidates(features), strict=True)
+        )
+        count = self._limit(self.card.decode.detections, len(features))
+        segments, classes, scores = soft_nms(segments, classes, scores, count, self.card.decode)
+        seconds = timeline.to_seconds(segments).clip(0, duration)
+        kept = length(seconds) > 0
+        return Actions(seconds[kept], [self.card.classes[c] for c in classes[kept]], scores[kept])
+
+    def _limit(self, per_span: int, rows: int) -> int:
+        """A video longer than the span gets proportionally more."""
+        return math.ceil(per_span * max(1, rows / (self.card.decode.span or rows)))
+
+    def _candidates(self, features: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Segments, classes and scores of each level of each piece of the video."""
+        config = self.card.decode
+        for start, own, points, prediction in self._pieces(features):
+            real = (points.crop > 0) & (points.time >= own.start) & (points.time < own.stop)
+            sizes = points.level.bincount().tolist()
+            for logits, segments, marked in zip(
+                *(part.split(sizes, 1) for part in (*prediction, real)), strict=True
+            ):
+                count = self._limit(config.candidates, len(own))
+                best = decode(Prediction(logits, segments), marked, count)
+                kept = (best.scores > config.min_score) & (length(best.segments) > SHORTEST)
+                yield (
+                    best.segments[kept].double().cpu().numpy() + start,
+                    best.classes[kept].cpu().numpy(),
+                    best.scores[kept].double().cpu().numpy(),
+                )
+
+    def _pieces(self, features: np.ndarray) -> Iterator[tuple[int, range, Points, Prediction]]:
+        """Run on pieces with margins as wide as a point can see: memory is bounded, results whole."""
+        model = self.card.model
+        margin = (model.window + 8) * model.coarsest_stride
+        step = max(PIECE_ROWS, 4 * margin)
+        if model.positions or model.global_last_level:
+            step = len(features)
+        for first in range(0, len(features), step):
+            start = max(0, first - margin)
+            x, crop = self._row(features[start : first + step + margin])
+            own = range(first - start, min(first + step, len(features)) - start)
+            yield start, own, Points.of(crop, model.levels), self.detector(x, crop)
+
+    def _row(self, features: np.ndarray) -> tuple[Tensor, Tensor]:
+        x = self.detector.standardize(torch.from_numpy(features).to(self.device))
+        padding = -len(x) % self.card.model.coarsest_stride
+        crop = F.pad(x.new_ones(len(x), dtype=torch.int64), (0, padding))
+        return F.pad(x, (0, 0, 0, padding))[None], crop[None]

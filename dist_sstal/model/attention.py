@@ -1,0 +1,83 @@
+"""Attention within a window, in time and memory that grow with the length alone."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from dist_sstal.model.layers import DepthwiseConv, linear, zero_padding
+
+BLOCK = 32
+
+
+class Attention(nn.Module):
+    """`reach` is how far a position sees each way; without one it sees its whole video."""
+
+    def __init__(self, width: int, heads: int, stride: int, reach: int | None) -> None:
+        super().__init__()
+        self.heads, self.stride, self.reach = heads, stride, reach
+        self.query, self.key, self.value = (_projection(width, stride) for _ in range(3))
+        self.output = linear(width, width)
+
+    def forward(self, x: Tensor, crop: Tensor) -> Tensor:
+        x = zero_padding(x, crop)
+        crop = crop[:, :: self.stride]
+        reach = self.reach or crop.shape[1]
+        return self.output(
+            attend(self.query(x), self.key(x), self.value(x), crop, self.heads, reach)
+        )
+
+
+def _projection(width: int, stride: int) -> nn.Sequential:
+    return nn.Sequential(DepthwiseConv(width, stride), nn.LayerNorm(width), linear(width, width))
+
+
+def attend(
+    query: Tensor, key: Tensor, value: Tensor, crop: Tensor, heads: int, reach: int
+) -> Tensor:
+    """Cut the queries into blocks; each meets only its own keys and `reach` more on both sides."""
+    rows, length, width = query.shape
+    block = max(BLOCK, 2 * reach)
+    halo = reach
+    if length <= block + 2 * halo:
+        block, halo = length, 0
+    blocks = -(-length // block)
+
+    def cut(x: Tensor, halo: int) -> Tensor:
+        if halo:
+            return _Overlapping.apply(x, block, halo)
+        if length % block:
+            x = F.pad(x, (0, 0, 0, -length % block))
+        return x.reshape(rows * blocks, block, -1)
+
+    def by_head(x: Tensor) -> Tensor:
+        return x.unflatten(2, (heads, -1)).transpose(1, 2)
+
+    own, seen = cut(crop.unsqueeze(-1), 0), cut(crop.unsqueeze(-1), halo)
+    time = torch.arange(-halo, block + halo, device=crop.device)
+    near = (time - time[halo : halo + block, None]).abs() <= reach
+    allowed = (own == seen.transpose(1, 2)) & near
+    mixed = F.scaled_dot_product_attention(
+        by_head(cut(query, 0)), by_head(cut(key, halo)), by_head(cut(value, halo)), allowed[:, None]
+    )
+    return mixed.transpose(1, 2).reshape(rows, blocks * block, width)[:, :length]
+
+
+class _Overlapping(torch.autograd.Function):
+    """Blocks of time with a halo. This backward is several times faster than that of `unfold`."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, block: int, halo: int) -> Tensor:
+        context.sizes = (*x.shape, block, halo)
+        padded = F.pad(x, (0, 0, halo, halo + -x.shape[1] % block))
+        return padded.unfold(1, block + 2 * halo, block).transpose(2, 3).flatten(0, 1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        rows, length, width, block, halo = context.sizes
+        gradient = gradient.unflatten(0, (rows, -1))
+        own = gradient[:, :, halo:-halo].clone(memory_format=torch.contiguous_format)
+        own[:, :-1, -halo:] += gradient[:, 1:, :halo]
+        own[:, 1:, :halo] += gradient[:, :-1, -halo:]
+        return own.view(rows, -1, width)[:, :length], None, None

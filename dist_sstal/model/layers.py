@@ -1,0 +1,97 @@
+"""Layers on packed rows.
+
+Features are `[rows, time, channels]`. `crop` is `[rows, time]`: it numbers the videos of a row from
+1, and is 0 on padding. Videos start at multiples of the coarsest stride and lie at least one such
+stride apart, so a kernel of 3 that reads padding as zero never reaches a neighbour at any level.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def moved(x: Tensor, by: int) -> Tensor:
+    """`x` moved `by` positions later in time, with zeros coming in."""
+    return F.pad(x, (0, 0, by, -by))
+
+
+def zero_padding(x: Tensor, crop: Tensor) -> Tensor:
+    return x * (crop > 0).unsqueeze(-1).to(x.dtype)
+
+
+def uniform(*shape: int, fan_in: int) -> nn.Parameter:
+    return nn.Parameter(torch.empty(shape).uniform_(-(fan_in**-0.5), fan_in**-0.5))
+
+
+def linear(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Conv(nn.Module):
+    """Kernel 3 as one matrix product, whose three taps are then moved into place and summed."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int = 1, bias: float | None = None):
+        super().__init__()
+        self.stride = stride
+        self.weight = uniform(3, outputs, inputs, fan_in=3 * inputs)
+        self.bias = None if bias is None else nn.Parameter(torch.full((outputs,), bias))
+
+    def forward(self, x: Tensor, crop: Tensor) -> Tensor:
+        x = zero_padding(x, crop)
+        if self.stride == 1:
+            before, here, after = F.linear(x, self.weight.flatten(0, 1)).chunk(3, -1)
+            after = moved(after, -1)
+        else:
+            here = F.linear(x[:, 0::2], self.weight[1])
+            before, after = F.linear(x[:, 1::2], self.weight[::2].flatten(0, 1)).chunk(2, -1)
+        y = moved(before, 1) + here + after
+        return y if self.bias is None else y + self.bias
+
+
+class ConvNormRelu(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.conv, self.norm = Conv(inputs, outputs), nn.LayerNorm(outputs)
+
+    def forward(self, x: Tensor, crop: Tensor) -> Tensor:
+        return self.norm(self.conv(x, crop)).relu_()
+
+
+class DepthwiseConv(nn.Module):
+    """Kernel 3 per channel, on input whose padding is zero."""
+
+    def __init__(self, width: int, stride: int) -> None:
+        super().__init__()
+        self.stride = stride
+        self.weight = uniform(width, 1, 1, 3, fan_in=3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        image = F.conv2d(_image(x), self.weight, None, (1, self.stride), (0, 1), groups=x.shape[-1])
+        return _rows(image)
+
+
+def max_pool(x: Tensor, crop: Tensor) -> Tensor:
+    """Halve the length with a kernel of 3 that ignores padding."""
+    padding = (crop == 0).unsqueeze(-1)
+    pooled = F.max_pool2d(_image(x.masked_fill(padding, -torch.inf)), (1, 3), (1, 2), (0, 1))
+    return _rows(pooled).masked_fill(padding[:, ::2], 0)
+
+
+def sinusoids(crop: Tensor, width: int) -> Tensor:
+    """Sines and cosines of each position's distance from the start of its own video."""
+    time = torch.arange(crop.shape[1], device=crop.device)
+    start = torch.where(crop != F.pad(crop, (1, -1)), time, 0).cummax(1).values
+    rates = 10000 ** (-torch.arange(0, width, 2, device=crop.device) / width)
+    angles = (time - start).unsqueeze(-1) * rates
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(2) / width**0.5
+
+
+# A time-major row is a channels-last image of height 1, so these two views copy nothing.
+def _image(x: Tensor) -> Tensor:
+    return x.unsqueeze(1).permute(0, 3, 1, 2)
+
+
+def _rows(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).squeeze(1)

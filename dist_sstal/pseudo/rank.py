@@ -1,0 +1,61 @@
+"""Noisy label ranking (NR): a pseudo label is as good as its score is high and its ends agreed."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from dist_sstal.config import Npl
+from dist_sstal.model.decoding import Candidates
+from dist_sstal.segments import intersection, length, tiou
+
+SAME_SPAN = 0.5
+SPREAD_PENALTY = 4
+SUPPRESSION_ROUNDS = 3
+
+
+class Ranked(NamedTuple):
+    segments: Tensor  # [rows, slots, 2]
+    classes: Tensor  # [rows, slots]
+    scores: Tensor  # [rows, slots] the teacher's confidence
+    quality: Tensor  # [rows, slots] 0 in an empty slot
+
+
+def rank(candidates: Candidates, coexisting: Tensor, slots: int, config: Npl) -> Ranked:
+    """Merge each locally best candidate with those that agree with it, and rate the result."""
+    scores, peaks = _local_best(candidates, coexisting).topk(min(slots, candidates.scores.shape[1]))
+    segments = candidates.segments.take_along_dim(peaks.unsqueeze(-1), 1)
+    classes = candidates.classes.gather(1, peaks)
+    if not config.rank:
+        return Ranked(segments, classes, scores, scores)
+
+    others = candidates.segments.unsqueeze(1)
+    agree = tiou(segments.unsqueeze(2), others) > SAME_SPAN
+    agree &= classes.unsqueeze(2) == candidates.classes.unsqueeze(1)
+    votes = agree * candidates.scores.unsqueeze(1)
+    votes = (votes / votes.sum(2, keepdim=True).clamp(min=1e-12)).unsqueeze(-1)
+    # Averaging the differences keeps a label that touches its crop's edge exactly on that edge.
+    segments = segments + (votes * (others - segments.unsqueeze(2))).sum(2)
+    spread = (votes * (others - segments.unsqueeze(2)).square()).sum(2).mean(-1).sqrt()
+    reliability = torch.exp(-SPREAD_PENALTY * spread / length(segments).clamp(min=1e-6))
+    return Ranked(segments, classes, scores, scores * reliability)
+
+
+def _local_best(candidates: Candidates, coexisting: Tensor) -> Tensor:
+    """The scores, zeroed where a better candidate claims the span.
+
+    Classes compete for a span unless the labelled videos show them together.
+    """
+    segments, classes, scores, _ = candidates
+    a, b = segments.unsqueeze(2), segments.unsqueeze(1)
+    class_a, class_b = classes.unsqueeze(2), classes.unsqueeze(1)
+    covered = intersection(a, b) > SAME_SPAN * torch.minimum(length(a), length(b))
+    repeated = (class_a == class_b) & (tiou(a, b) > SAME_SPAN)
+    place = scores.argsort(dim=1, descending=True, stable=True).argsort(1)
+    beats = torch.where(coexisting[class_a, class_b], repeated, covered)
+    beats = (beats & (place.unsqueeze(2) < place.unsqueeze(1))).float()
+    # Each round frees those whom only a beaten candidate beat; a fixed count keeps shapes static.
+    standing = scores
+    for _ in range(SUPPRESSION_ROUNDS):
+        standing = scores * ((standing > 0).float().unsqueeze(1) @ beats == 0).squeeze(1)
+    return standing

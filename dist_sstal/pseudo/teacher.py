@@ -1,0 +1,36 @@
+"""The teacher proposes: its best segments on each view of the unlabelled rows."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from dist_sstal.config import Config
+from dist_sstal.data.batch import View
+from dist_sstal.data.views import carry, show
+from dist_sstal.model.decoding import Candidates, decode
+from dist_sstal.model.detector import Prediction
+from dist_sstal.model.points import Points
+from dist_sstal.segments import length
+
+CANDIDATES_PER_SLOT = 6
+
+
+@torch.no_grad()
+def propose(
+    teacher: Callable[[Tensor, Tensor], Prediction],
+    features: Tensor,
+    views: Sequence[View],
+    config: Config,
+) -> Candidates:
+    """The candidates of all views, one view after another, in positions of the stored row."""
+    found = []
+    for speed, view in zip(config.npl.speeds, views, strict=True):
+        points = Points.of(view.crop, config.model.levels)
+        prediction = teacher(features if speed == 1 else show(features, view), view.crop)
+        best = decode(prediction, points.crop > 0, CANDIDATES_PER_SLOT * config.batch.instances)
+        extent = view.extent.take_along_dim(points.time[best.points].long().unsqueeze(-1), 1)
+        segments = best.segments.clamp(extent[..., :1], extent[..., 1:])
+        scores = best.scores * (length(segments) > 0)
+        found.append(best._replace(segments=carry(segments, view.to_source), scores=scores))
+    return Candidates(*(torch.cat(parts, 1) for parts in zip(*found, strict=True)))

@@ -1,0 +1,170 @@
+"""The student and its moving-average teacher, each in a DeepSpeed engine, under any ZeRO stage."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import deepspeed
+import torch
+from deepspeed.utils import safe_get_full_optimizer_state, safe_set_full_optimizer_state
+from torch import Tensor, nn
+
+from dist_sstal import distributed
+from dist_sstal.config import Config
+from dist_sstal.model.detector import Detector, wants_bf16
+from dist_sstal.training.schedule import Rates
+
+MOMENTS = ("exp_avg", "exp_avg_sq")
+Weights = dict[str, Tensor]
+
+
+class Engines:
+    def __init__(self, student: Detector, teacher: Detector | None, config: Config) -> None:
+        """Without a `teacher`, it starts as a copy of the student."""
+        self.config, device = config, distributed.device()
+        teacher = teacher or copy.deepcopy(student)
+        for detector in (student, teacher):
+            detector.to(device)
+            detector.bf16 = wants_bf16(config.precision, device)
+            detector.recompute = config.runtime.recompute
+            if config.runtime.compile:
+                detector.compile(dynamic=False)
+        self.standardize = teacher.standardize
+        self.learning_rate = torch.zeros((), device=device)
+        self.skipped = torch.zeros(2, dtype=torch.int64, device=device)  # in all, and in a row
+        self.optimizer = self._optimizer(student)
+
+        # This operator would need a compiler, and gloo does its work.
+        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        self.student = deepspeed.initialize(
+            model=student, optimizer=self.optimizer, config=deepspeed_config(config, config.zero)
+        )[0]
+        self.student.enable_backward_allreduce = distributed.world_size() > 1 or config.zero > 0
+        # An engine without an optimizer can only be whole or fully sharded.
+        stage = 3 if config.zero == 3 else 0
+        self.teacher = deepspeed.initialize(model=teacher, config=deepspeed_config(config, stage))[
+            0
+        ]
+        self.teacher.eval()
+        self._pairs = list(teacher.parameters()), list(student.parameters())
+
+    def micro_batches(self, rows: int) -> Iterator[slice]:
+        """Cut this rank's rows into the parts whose gradients accumulate."""
+        parts = min(rows, self.config.runtime.accumulate)
+        for part in range(parts):
+            self.student.set_gradient_accumulation_boundary(part == parts - 1)
+            yield slice(part * rows // parts, (part + 1) * rows // parts)
+
+    def update_student(self, loss: Tensor, rates: Rates) -> None:
+        """Backpropagate this rank's share of the loss, and step after the last micro-batch."""
+        self.learning_rate.copy_(rates.learning)
+        # DeepSpeed averages over ranks, and the shares are meant to add up.
+        self.student.backward(loss * distributed.world_size(), scale_wrt_gas=False)
+        last = self.student.is_gradient_accumulation_boundary()
+        self.student.step()
+        if last and self.config.zero:
+            self._count(self.skipped.new_tensor(not self.student.was_step_applied()))
+
+    @torch.no_grad()
+    def update_teacher(self, rates: Rates) -> None:
+        # Under stage 3 both are cut the same way, so each rank averages its own pieces.
+        teacher, student = ([getattr(p, "ds_tensor", p) for p in side] for side in self._pairs)
+        if rates.teacher.is_cpu:
+            torch._foreach_lerp_(teacher, student, rates.teacher.item())
+        else:  # lerp takes no device scalar, and reading one would break a CUDA graph
+            gaps = torch._foreach_sub(student, teacher)
+            torch._foreach_mul_(gaps, rates.teacher)
+            torch._foreach_add_(teacher, gaps)
+
+    def weights(self, engine: nn.Module) -> Weights:
+        """An engine's whole weights, on the host. Every rank must call this."""
+        detector = engine.get_submodule("module")
+        with deepspeed.zero.GatheredParameters(list(detector.parameters())):
+            return {name: _on_host(value) for name, value in detector.state_dict().items()}
+
+    def optimizer_state(self) -> Weights:
+        """Adam's state by parameter name, whatever the stage and ranks. Every rank must call this."""
+        applied = max(int(state["step"]) for state in self.optimizer.state.values())
+        state = {"applied": torch.tensor(applied), "skipped": _on_host(self.skipped)}
+        for key, parameter, moment in self._moments():
+            if self.config.zero:
+                state[key] = _on_host(safe_get_full_optimizer_state(parameter, moment))
+            else:
+                state[key] = _on_host(self.optimizer.state[parameter][moment])
+        return state
+
+    def load_optimizer_state(self, state: Mapping[str, Tensor]) -> None:
+        self._allocate_optimizer_state()
+        self.skipped.copy_(state["skipped"])
+        for entry in self.optimizer.state.values():
+            entry["step"].fill_(int(state["applied"]))
+        for key, parameter, moment in self._moments():
+            if self.config.zero:
+                safe_set_full_optimizer_state(parameter, state[key].to(parameter.device), moment)
+            else:
+                self.optimizer.state[parameter][moment].copy_(state[key])
+
+    def _moments(self) -> Iterator[tuple[str, nn.Parameter, str]]:
+        for name, parameter in self.student.module.named_parameters():
+            for moment in MOMENTS:
+                yield f"{moment}/{name}", parameter, moment
+
+    def _allocate_optimizer_state(self) -> None:
+        """Adam and ZeRO create their state in the first step, so take one that changes nothing."""
+        mean, length = self.student.module.mean, self.config.model.coarsest_stride
+        crop = torch.ones(1, length, dtype=torch.int64, device=mean.device)
+        for _ in self.micro_batches(1):
+            logits, segments = self.student(mean.new_zeros(1, length, len(mean)), crop)
+            still = Rates(*mean.new_zeros(len(Rates._fields)))
+            self.update_student(0 * (logits.sum() + segments.sum()), still)
+
+    def _optimizer(self, student: Detector) -> torch.optim.AdamW:
+        parameters = list(student.parameters())
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in parameters if p.dim() > 1]},
+            {"params": [p for p in parameters if p.dim() == 1], "weight_decay": 0.0},
+        ]
+        optimizer = torch.optim.AdamW(
+            groups,
+            lr=self.learning_rate,
+            weight_decay=self.config.optimizer.weight_decay,
+            fused=True,
+            capturable=self.learning_rate.is_cuda,
+        )
+        if self.config.zero == 0:
+            optimizer.register_step_pre_hook(self._clip_or_skip)
+        return optimizer
+
+    def _clip_or_skip(self, optimizer: Any, *_: object) -> None:
+        """Do for stage 0 what the others do: it would apply a step that is not finite.
+
+        Fused Adam reads both values on the device, so this costs no pass and no wait.
+        """
+        gradients = [p.grad for group in optimizer.param_groups for p in group["params"]]
+        norm = nn.utils.get_total_norm(gradients, foreach=True)
+        optimizer.grad_scale = ((norm + 1e-6) / self.config.optimizer.clip).clamp(min=1)
+        optimizer.found_inf = (~norm.isfinite()).float()
+        self._count(optimizer.found_inf.long())
+
+    def _count(self, skipped: Tensor) -> None:
+        self.skipped += skipped
+        self.skipped[1] *= skipped
+
+
+def deepspeed_config(config: Config, stage: int) -> dict[str, Any]:
+    return {
+        "train_micro_batch_size_per_gpu": 1,  # required, but used only by DeepSpeed's own loader
+        "gradient_clipping": config.optimizer.clip if stage else 0.0,
+        "timers": {"throughput": {"enabled": False}},  # it would wait for the device
+        "zero_optimization": {
+            "stage": stage,
+            "reduce_bucket_size": 1 << 24,
+            "allgather_bucket_size": 1 << 24,
+            # A parameter kept whole would hide the teacher's updates to its pieces.
+            "stage3_param_persistence_threshold": 0,
+        },
+    }
+
+
+def _on_host(tensor: Tensor) -> Tensor:
+    return tensor.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)

@@ -1,0 +1,61 @@
+"""Joining the other ranks, however this process was launched."""
+
+import ctypes
+import os
+import platform
+import subprocess
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+
+from dist_sstal import distributed
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def join_ranks(timeout: float) -> None:
+    if dist.is_initialized():
+        return
+    environment = os.environ
+    if "RANK" not in environment and int(environment.get("SLURM_STEP_NUM_TASKS", 1)) > 1:
+        _adopt_slurm_task()
+    device = distributed.device()
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        torch.set_float32_matmul_precision("high")  # TF32
+    else:
+        _tune_cpu()
+    backend, wait = "nccl" if device.type == "cuda" else "gloo", timedelta(seconds=timeout)
+    if "RANK" in environment:
+        dist.init_process_group(backend, timeout=wait)
+    else:  # alone, so there is nobody to meet at a port
+        environment["LOCAL_RANK"] = "0"
+        dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
+
+
+def _adopt_slurm_task() -> None:
+    environment = os.environ
+    environment["RANK"] = environment["SLURM_PROCID"]
+    environment["WORLD_SIZE"] = environment["SLURM_STEP_NUM_TASKS"]
+    # Slurm may show a task all of the node's GPUs, or only its own.
+    gpus = torch.cuda.device_count()
+    environment["LOCAL_RANK"] = "0" if gpus == 1 else environment["SLURM_LOCALID"]
+    if "MASTER_ADDR" not in environment:
+        command = ["scontrol", "show", "hostnames", environment["SLURM_STEP_NODELIST"]]
+        environment["MASTER_ADDR"] = subprocess.check_output(command, text=True).split()[0]
+    job = int(environment["SLURM_JOB_ID"]) + 1009 * int(environment["SLURM_STEP_ID"])
+    environment.setdefault("MASTER_PORT", str(20000 + job % 12000))  # below the ephemeral ports
+
+
+def _tune_cpu() -> None:
+    if "OMP_NUM_THREADS" not in os.environ:
+        neighbours = int(os.environ.get("LOCAL_SIZE", 1))
+        torch.set_num_threads(max(1, torch.get_num_threads() // neighbours))
+    torch.set_flush_denormal(True)  # tiny gradients would take the processor's slow path
+    if platform.libc_ver()[0] == "glibc":
+        # Each step frees and allocates the same large tensors. Keep that memory, instead of
+        # giving it back to the system and faulting every page in again.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

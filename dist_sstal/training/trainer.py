@@ -1,0 +1,106 @@
+"""The training loop, from a checkpoint or from the start."""
+
+import time
+from contextlib import closing
+from threading import Event
+
+import torch
+
+from dist_sstal import distributed
+from dist_sstal.config import Config
+from dist_sstal.data.loader import Loaded, Loader
+from dist_sstal.data.survey import Survey
+from dist_sstal.errors import UserError
+from dist_sstal.model.detector import Detector
+from dist_sstal.model.weights import ModelCard
+from dist_sstal.training import checkpoints
+from dist_sstal.training.checkpoints import Checkpoint, Progress
+from dist_sstal.training.engines import Engines
+from dist_sstal.training.figures import step_figures
+from dist_sstal.training.preemption import Stopped
+from dist_sstal.training.run_folder import RunFolder
+from dist_sstal.training.runner import runner
+from dist_sstal.training.schedule import rates_at
+from dist_sstal.training.step import Outcome, Step
+from dist_sstal.training.tracking import Tracker
+
+MOST_SKIPS_IN_A_ROW = 20
+
+
+class Trainer:
+    def __init__(
+        self, card: ModelCard, survey: Survey, config: Config, resumed: Checkpoint | None
+    ) -> None:
+        self.survey, self.config = survey, config
+        self.progress = resumed.progress if resumed else Progress()
+        with distributed.together():
+            self.loader = Loader(survey, config, self.progress.cursors)
+            student = card.build(resumed.parts["student"]) if resumed else self._untrained(card)
+        self.engines = Engines(student, resumed and card.build(resumed.parts["teacher"]), config)
+        self.step = Step(self.engines, survey, config).to(distributed.device())
+        if resumed:
+            self.engines.load_optimizer_state(resumed.parts["optimizer"])
+            self.step.load_state_dict(resumed.parts["step"])
+
+    def fit(self, folder: RunFolder, tracker: Tracker | None, warned: Event) -> None:
+        config, run_step = self.config, runner(self.step, self.config)
+        self._began = time.monotonic() - self.progress.seconds
+        first_step = self.progress.step + 1
+        with closing(self.loader.batches(first_step)) as batches:
+            for step in range(first_step, config.steps + 1):
+                with distributed.together():
+                    loaded = next(batches)
+                outcome = run_step(loaded.batch, rates_at(step, config))
+
+                last = step == config.steps
+                stop = distributed.any_rank(warned.is_set()) and not last
+                if step % config.log_every == 0 or last:
+                    self._log(tracker, loaded, outcome)
+                if step % config.checkpoint_every == 0 or last or stop:
+                    self._save(folder, loaded)
+                if stop:
+                    raise Stopped(f"Saved and stopped after step {step}. The same command resumes.")
+
+    def _untrained(self, card: ModelCard) -> Detector:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(self.config.seed)
+            detector = card.build()
+        if card.model.standardize:
+            mean, deviation = self.survey.channel_statistics
+            detector.mean.copy_(torch.from_numpy(mean))
+            detector.deviation.copy_(torch.from_numpy(deviation))
+        return detector
+
+    def _log(self, tracker: Tracker | None, loaded: Loaded, outcome: Outcome) -> None:
+        figures = step_figures(outcome, loaded, self.survey.training)
+        skipped, in_a_row = self.engines.skipped.tolist()
+        totals = {
+            "step": loaded.step,
+            "seconds": time.monotonic() - self._began,
+            "snippets": int(self.step.snippets),
+            "learning_rate": float(self.engines.learning_rate),
+            "skipped_steps": skipped,
+        }
+        with distributed.together():
+            if tracker:
+                tracker.log(totals | figures)
+            if in_a_row >= min(MOST_SKIPS_IN_A_ROW, self.config.steps):
+                raise UserError(
+                    f"The gradient was not finite in the {in_a_row} steps up to {loaded.step}. "
+                    "Lower --optimizer.learning_rate, or look for huge feature values."
+                )
+
+    def _save(self, folder: RunFolder, loaded: Loaded) -> None:
+        shares = distributed.all_gather_objects(loaded.cursors)
+        cursors = {lane: cursor for share in shares for lane, cursor in share.items()}
+        seconds = time.monotonic() - self._began
+        self.progress = Progress(step=loaded.step, seconds=seconds, cursors=cursors)
+        parts = {
+            "student": self.engines.weights(self.engines.student),
+            "teacher": self.engines.weights(self.engines.teacher),
+            "optimizer": self.engines.optimizer_state(),
+            "step": {name: value.cpu() for name, value in self.step.state_dict().items()},
+        }
+        with distributed.together():
+            if distributed.is_main():
+                checkpoints.save(folder.checkpoints, Checkpoint(self.progress, parts))
