@@ -1,0 +1,18 @@
+# THUMOS14 with I3D features: ActionFormer's model and schedule, and NPL's VBA.
+steps: 3500
+model:
+  width: 512
+  levels: 6
+  window: 19
+  standardize: false
+batch:
+  minimum: 2
+  row_length: 2304
+optimizer:
+  learning_rate: 1.0e-4
+  warmup: 500
+  teacher_decay: 0.999
+augment:
+  vba: 0.5
+decode:
+  span: null
