@@ -94,7 +94,7 @@ def read_table(
     optional: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
 ) -> Table:
-    """The named fields of each row. `columns` holds the user's headings, where --columns applies."""
+    """The named fields of each row. `columns` is --columns, for tables that take that flag."""
     lines = [f"{line}\n" for line in read_lines(path)]
     fields = [*required, *optional]
     for field in columns or {}:

@@ -76,7 +76,7 @@ def format_score(result: Mapping[str, Any], per_class: bool = False) -> str:
     )
     remarks = {
         "detections_in_unknown_videos": "{:,} detections in videos without annotations are false.",
-        "detections_of_unknown_classes": "{:,} detections of classes not in the truth are left out.",
+        "detections_of_unknown_classes": "{:,} detections of unannotated classes are left out.",
         "detections_in_other_subsets": "{:,} detections in videos of other subsets are left out.",
         "video_scores": "Classes and scores are fused with the video-level scores in {}.",
     }

@@ -1,0 +1,50 @@
+"""Scoring a detections file against annotations that may spell or choose their videos otherwise."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from dist_sstal.data.annotations import Entry, classes_of
+from dist_sstal.data.detections import read_detections
+from dist_sstal.data.id_lists import match_ids
+from dist_sstal.data.video_scores import read_video_scores
+from dist_sstal.errors import UserError
+from dist_sstal.metrics.average_precision import score
+from dist_sstal.metrics.fusion import fuse
+
+
+def score_file(
+    path: Path,
+    entries: Mapping[str, Entry],
+    subset: Mapping[str, Entry],
+    thresholds: Sequence[float],
+    video_scores: Path | None = None,
+) -> dict[str, Any]:
+    """The score of the detections in `path` on `subset`, which is part of `entries`."""
+    given = read_detections(path)
+    pairs = match_ids(given, entries)
+    given = {pairs.get(video, video): actions for video, actions in given.items()}
+    _check_shared(path, "video id", {*given}, {*subset}, "Check the files and --subset.")
+    elsewhere = given.keys() & entries.keys() - subset.keys()
+    detections = {video: actions for video, actions in given.items() if video not in elsewhere}
+    if video_scores:
+        detections = fuse(detections, read_video_scores(video_scores))
+    labels = {label for actions in detections.values() for label in actions.labels}
+    _check_shared(video_scores or path, "label", labels, classes_of(entries), "Use the same names.")
+
+    result = score({v: entry.actions for v, entry in subset.items()}, detections, thresholds)
+    if not result["instances"]:
+        raise UserError("No annotated action ends after it starts. Check the start and end times.")
+    if left_out := sum(len(given[video]) for video in elsewhere):
+        result["detections_in_other_subsets"] = left_out
+    if video_scores:
+        result["video_scores"] = video_scores.name
+    return result
+
+
+def _check_shared(path: Path, kind: str, found: set[str], true: set[str], fix: str) -> None:
+    if found and not found & true:
+        raise UserError(
+            f"No {kind} in {path} is among those to score: it has {min(found)!r}, "
+            f"the annotations have {min(true)!r}. {fix}"
+        )
