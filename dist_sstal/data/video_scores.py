@@ -8,8 +8,10 @@ import pydantic
 from dist_sstal.data.text import Name, checked, read_json
 from dist_sstal.errors import UserError
 
-_EXPECTED = '{"VIDEO": {"class": "NAME", "score": 0.9}} or '
+_EXPECTED = (
+    '{"VIDEO": {"class": "NAME", "score": 0.9}} or '
     '{"class": [NAMES], "results": {"VIDEO": [SCORES]}}'
+)
 _Score = Annotated[pydantic.FiniteFloat, pydantic.Field(ge=0)]
 
 
