@@ -108,6 +108,7 @@ class Runtime(Section):
     compile: bool = False
     cuda_graph: bool | None = None
     timeout: PositiveFloat = 1800
+    deepspeed: str | None = None
 
 
 class Wandb(Section):
@@ -119,6 +120,7 @@ class Wandb(Section):
 class Config(Section):
     data: str | None = None
     labeled: str | None = None
+    init: str | None = None
     method: Literal["npl", "supervised"] = "npl"
     steps: PositiveInt = 1000  # by rule
     burn_in: NonNegativeInt = 0  # by rule

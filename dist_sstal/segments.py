@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Array = TypeVar("Array", np.ndarray, "Tensor")
+SAME_SPAN = 0.5
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,13 @@ def tiou(a: Array, b: Array) -> Array:
     """Temporal intersection over union, broadcast over the leading axes."""
     shared = intersection(a, b)
     return shared / (length(a) + length(b) - shared).clip(min=1e-8)
+
+
+def rivals(a: Array, b: Array, same_class: Array, coexisting: Array) -> Array:
+    """Whether at most one of `a` and `b` can be right.
+
+    Classes compete for a span unless they are `coexisting`: seen together in the labelled videos.
+    """
+    covered = intersection(a, b) > SAME_SPAN * length(a).clip(max=length(b))
+    repeated = same_class & (tiou(a, b) > SAME_SPAN)
+    return repeated | (covered & ~coexisting)

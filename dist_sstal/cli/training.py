@@ -13,6 +13,7 @@ def train(
     config: Path | None = None,
     data: str | None = None,
     labeled: str | None = None,
+    init: str | None = None,
     method: str | None = None,
     steps: int | None = None,
     burn_in: int | None = None,
@@ -30,6 +31,7 @@ def train(
         config: A YAML recipe. Flags override it; without one, sizes follow from the data.
         data: A packed folder. Without it, the built-in synthetic set.
         labeled: A share such as 0.1, or a file of ids. Other training videos count as unlabelled.
+        init: A run or model file to start from. Its classes may be others.
         method: npl (the default), or supervised for the same recipe without unlabelled videos.
         steps: Optimizer steps.
         burn_in: Steps before pseudo labels start.

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from dist_sstal.data.training_set import TrainingSet
-from dist_sstal.segments import intersection, length
+from dist_sstal.segments import SAME_SPAN, intersection, length
 
 LABEL_SAMPLE = 2000
 FEATURE_SAMPLE, FEATURE_ROWS = 64, 2048
@@ -47,7 +47,7 @@ class Survey:
             segments, classes = segments[order], classes[order]
             for later in range(1, min(len(segments), NEIGHBOURS + 1)):
                 a, b = segments[:-later], segments[later:]
-                shared = intersection(a, b) > np.minimum(length(a), length(b)) / 2
+                shared = intersection(a, b) > SAME_SPAN * np.minimum(length(a), length(b))
                 together[classes[:-later][shared], classes[later:][shared]] = True
         return together | together.T
 

@@ -11,13 +11,16 @@ import torch
 from torch import Tensor
 
 from dist_sstal.config import Decode, Model
+from dist_sstal.data.packed import PackedData
 from dist_sstal.errors import UserError
 from dist_sstal.files import write_whole
 from dist_sstal.model.detector import Detector
+from dist_sstal.timeline import Timeline
 
 FORMAT_VERSION = 1
 FILE_NAME = "model.safetensors"
 _HEADER_KEY = "dist_sstal"
+Weights = dict[str, Tensor]
 
 
 class ModelCard(pydantic.BaseModel):
@@ -29,6 +32,23 @@ class ModelCard(pydantic.BaseModel):
     stride: float
     window: float
     fps: float | None  # the training videos' frame rate, if they shared one
+    coexisting: list[tuple[int, int]] | None = None  # classes seen on one span; None if unknown
+    threshold: float = 0.3  # the score from which a detection is worth showing
+
+    def timeline(self, fps: float | None = None) -> Timeline:
+        fps = fps or self.fps
+        if fps is None:
+            raise UserError("The model's training videos had several frame rates. Give --fps.")
+        return Timeline(self.stride, self.window, fps)
+
+    def check_fits(self, data: PackedData) -> None:
+        for name in ("channels", "stride", "window"):
+            theirs, ours = getattr(data.manifest, name), getattr(self, name)
+            if theirs != ours:
+                raise UserError(
+                    f"{data.folder} has {name} {theirs:g}, but the model was trained with {ours:g}. "
+                    "Use features from the model's extractor."
+                )
 
     def build(self, weights: Mapping[str, Tensor] | None = None) -> Detector:
         """A detector with `weights`, which it takes over, or else freshly initialised."""

@@ -7,9 +7,8 @@ from torch import Tensor
 
 from dist_sstal.config import Npl
 from dist_sstal.model.decoding import Candidates
-from dist_sstal.segments import intersection, length, tiou
+from dist_sstal.segments import SAME_SPAN, length, rivals, tiou
 
-SAME_SPAN = 0.5
 SPREAD_PENALTY = 4
 SUPPRESSION_ROUNDS = 3
 
@@ -42,18 +41,12 @@ def rank(candidates: Candidates, coexisting: Tensor, slots: int, config: Npl) ->
 
 
 def _local_best(candidates: Candidates, coexisting: Tensor) -> Tensor:
-    """The scores, zeroed where a better candidate claims the span.
-
-    Classes compete for a span unless the labelled videos show them together.
-    """
+    """The scores, zeroed where a better candidate claims the span."""
     segments, classes, scores, _ = candidates
-    a, b = segments.unsqueeze(2), segments.unsqueeze(1)
-    class_a, class_b = classes.unsqueeze(2), classes.unsqueeze(1)
-    covered = intersection(a, b) > SAME_SPAN * torch.minimum(length(a), length(b))
-    repeated = (class_a == class_b) & (tiou(a, b) > SAME_SPAN)
+    a, b = classes.unsqueeze(2), classes.unsqueeze(1)
+    compete = rivals(segments.unsqueeze(2), segments.unsqueeze(1), a == b, coexisting[a, b])
     place = scores.argsort(dim=1, descending=True, stable=True).argsort(1)
-    beats = torch.where(coexisting[class_a, class_b], repeated, covered)
-    beats = (beats & (place.unsqueeze(2) < place.unsqueeze(1))).float()
+    beats = (compete & (place.unsqueeze(2) < place.unsqueeze(1))).float()
     # Each round frees those whom only a beaten candidate beat; a fixed count keeps shapes static.
     standing = scores
     for _ in range(SUPPRESSION_ROUNDS):

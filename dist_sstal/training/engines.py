@@ -12,10 +12,10 @@ from torch import Tensor, nn
 from dist_sstal import distributed
 from dist_sstal.config import Config
 from dist_sstal.model.detector import Detector, wants_bf16
+from dist_sstal.model.weights import Weights
 from dist_sstal.training.schedule import Rates
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
-Weights = dict[str, Tensor]
 
 
 class Engines:

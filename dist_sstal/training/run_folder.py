@@ -32,7 +32,7 @@ class RunFolder:
         self.config, self.labeled = path / "config.yaml", path / "labeled.txt"
         self.metrics, self.checkpoints = path / "metrics.jsonl", path / "checkpoints"
         self.model, self.result = path / FILE_NAME, path / "result.json"
-        self.detections = path / "detections.json"
+        self.detections, self.truth = path / "detections.json", path / "truth.json"
         self._identity, self._lock = path / "run.json", path / ".lock"
 
     def identity(self) -> Identity:

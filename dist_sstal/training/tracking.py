@@ -30,6 +30,8 @@ class Tracker:
             file.write(orjson.dumps(figures) + b"\n")
         self.bar.set_postfix(loss=figures["loss"], pseudo=figures["pseudo_labels"], refresh=False)
         self.bar.update(figures["step"] - self.bar.n)
+        if self.bar.n == self.bar.total:
+            self.bar.close()
         self.show(figures)
 
     def show(self, figures: dict[str, Any]) -> None:

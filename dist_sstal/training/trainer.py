@@ -4,19 +4,17 @@ import time
 from contextlib import closing
 from threading import Event
 
-import torch
-
 from dist_sstal import distributed
 from dist_sstal.config import Config
 from dist_sstal.data.loader import Loaded, Loader
 from dist_sstal.data.survey import Survey
 from dist_sstal.errors import UserError
-from dist_sstal.model.detector import Detector
 from dist_sstal.model.weights import ModelCard
 from dist_sstal.training import checkpoints
 from dist_sstal.training.checkpoints import Checkpoint, Progress
 from dist_sstal.training.engines import Engines
 from dist_sstal.training.figures import step_figures
+from dist_sstal.training.initial import initial_weights
 from dist_sstal.training.preemption import Stopped
 from dist_sstal.training.run_folder import RunFolder
 from dist_sstal.training.runner import runner
@@ -35,8 +33,9 @@ class Trainer:
         self.progress = resumed.progress if resumed else Progress()
         with distributed.together():
             self.loader = Loader(survey, config, self.progress.cursors)
-            student = card.build(resumed.parts["student"]) if resumed else self._untrained(card)
-        self.engines = Engines(student, resumed and card.build(resumed.parts["teacher"]), config)
+            weights = resumed.parts["student"] if resumed else initial_weights(card, survey, config)
+        teacher = card.build(resumed.parts["teacher"]) if resumed else None
+        self.engines = Engines(card.build(weights), teacher, config)
         self.step = Step(self.engines, survey, config).to(distributed.device())
         if resumed:
             self.engines.load_optimizer_state(resumed.parts["optimizer"])
@@ -60,16 +59,6 @@ class Trainer:
                     self._save(folder, loaded)
                 if stop:
                     raise Stopped(f"Saved and stopped after step {step}. The same command resumes.")
-
-    def _untrained(self, card: ModelCard) -> Detector:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(self.config.seed)
-            detector = card.build()
-        if card.model.standardize:
-            mean, deviation = self.survey.channel_statistics
-            detector.mean.copy_(torch.from_numpy(mean))
-            detector.deviation.copy_(torch.from_numpy(deviation))
-        return detector
 
     def _log(self, tracker: Tracker | None, loaded: Loaded, outcome: Outcome) -> None:
         figures = step_figures(outcome, loaded, self.survey.training)

@@ -1,0 +1,45 @@
+"""From the long ranked list to the one that a person reads."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from dist_sstal.model.weights import ModelCard
+from dist_sstal.segments import Actions, rivals
+
+LOWEST_THRESHOLD = 0.05
+
+
+def shortlist(found: Actions, card: ModelCard, threshold: float | None = None) -> Actions:
+    """The detections that reach the threshold and have no better rival, in order of time."""
+    assert found.scores is not None
+    order = np.flatnonzero(found.scores >= (card.threshold if threshold is None else threshold))
+    order = order[found.segments[order, 0].argsort(kind="stable")]
+    segments, scores = found.segments[order], found.scores[order]
+    number = {name: position for position, name in enumerate(card.classes)}
+    classes = np.array([number[found.labels[i]] for i in order], np.int64)
+    coexisting = np.full((len(number), len(number)), card.coexisting is None)
+    coexisting[tuple(np.array(card.coexisting or [], np.int64).reshape(-1, 2).T)] = True
+
+    first_near = np.searchsorted(np.maximum.accumulate(segments[:, 1]), segments[:, 0])
+    end_near = np.searchsorted(segments[:, 0], segments[:, 1])
+    kept = np.zeros(len(order), bool)
+    for i in (-scores).argsort(kind="stable"):
+        near = first_near[i] + np.flatnonzero(kept[first_near[i] : end_near[i]])
+        same, together = classes[near] == classes[i], coexisting[classes[near], classes[i]]
+        kept[i] = not rivals(segments[near], segments[i], same, together).any()
+    return Actions(segments[kept], [card.classes[c] for c in classes[kept]], scores[kept])
+
+
+def score_at(found: Collection[Actions], count: float, card: ModelCard) -> float:
+    """The threshold that leaves `count` detections in the short lists of `found`."""
+    lists: Sequence = [shortlist(one, card, LOWEST_THRESHOLD).scores for one in found]
+    scores = np.sort(np.concatenate([[LOWEST_THRESHOLD], *lists]))[::-1]
+    return float(scores[min(max(round(count), 1), len(scores)) - 1])
+
+
+def format_actions(video: str, actions: Actions) -> str:
+    assert actions.scores is not None
+    rows = zip(actions.segments, actions.labels, actions.scores, strict=True)
+    lines = [f"{a:9.2f} s to {b:9.2f} s  {score:.2f}  {label}" for (a, b), label, score in rows]
+    return "\n".join([video, *(lines or ["  no action found"])])

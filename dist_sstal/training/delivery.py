@@ -1,0 +1,104 @@
+"""What a finished run hands over: the teacher, its display threshold, detections and score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+
+from dist_sstal import distributed
+from dist_sstal.config import Config
+from dist_sstal.data.detections import write_detections
+from dist_sstal.data.packed import PackedData, Role
+from dist_sstal.data.survey import Survey, spaced
+from dist_sstal.data.training_set import TrainingSet
+from dist_sstal.files import write_whole
+from dist_sstal.inference.localizer import Localizer
+from dist_sstal.inference.predict import detect_all, packed_inputs
+from dist_sstal.inference.shortlist import score_at
+from dist_sstal.metrics.average_precision import score
+from dist_sstal.model.weights import ModelCard, Weights, save_model
+from dist_sstal.segments import Actions
+from dist_sstal.training.run_folder import RunFolder
+
+THRESHOLD_SAMPLE = 32
+Result = dict[str, Any]
+
+
+def model_card(survey: Survey, config: Config) -> ModelCard:
+    data = survey.training.data
+    rates = np.unique(data.index.fps)
+    return ModelCard(
+        model=config.model,
+        decode=config.decode,
+        channels=data.manifest.channels,
+        classes=survey.training.classes,
+        stride=data.manifest.stride,
+        window=data.manifest.window,
+        fps=rates[0] if len(rates) == 1 else None,
+        coexisting=np.argwhere(survey.coexisting).tolist(),
+    )
+
+
+def deliver(
+    card: ModelCard, weights: Weights, training: TrainingSet, config: Config, folder: RunFolder
+) -> Result | None:
+    """Every rank must call this. The main one returns the score, if there is an evaluation set."""
+    localizer = Localizer(card, card.build(weights), config.precision)
+    card = card.model_copy(update={"threshold": _display_threshold(localizer, training)})
+    with distributed.together():
+        if distributed.is_main():
+            save_model(folder.model, card, weights)
+
+    data, result = training.data, None
+    videos = data.videos(Role.EVALUATION).tolist()
+    detections = _detect_together(localizer, data, videos)
+    with distributed.together():
+        if videos and distributed.is_main():
+            truth = {data.ids[video]: data.actions(video) for video in videos}
+            result = score(truth, detections, config.tiou)
+            write_detections(folder.detections, detections)
+            write_whole(folder.truth, _as_annotations(data, videos))
+            write_whole(folder.result, orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
+    return result
+
+
+def _display_threshold(localizer: Localizer, training: TrainingSet) -> float:
+    """The score that leaves actions as frequent as they are in the labelled videos.
+
+    Unlabelled videos score as new ones will, and the memorised labelled ones higher. Half the
+    threshold on those is the lower bound, in case the unlabelled videos hold few actions.
+    """
+
+    def matching_rate(videos: np.ndarray) -> float:
+        sample = spaced(videos, THRESHOLD_SAMPLE)
+        found = _detect_together(localizer, training.data, sample).values()
+        count = training.class_rates.sum() * training.rows[sample].sum()
+        return score_at(found, count, localizer.card)
+
+    memorised = matching_rate(training.labeled)
+    if not len(training.unlabeled):
+        return 0.75 * memorised
+    return float(np.clip(matching_rate(training.unlabeled), 0.5 * memorised, memorised))
+
+
+def _detect_together(
+    localizer: Localizer, data: PackedData, videos: Sequence[int]
+) -> dict[str, Actions]:
+    with distributed.together():
+        share = videos[distributed.rank() :: distributed.world_size()]
+        own = detect_all(localizer, packed_inputs(data, share))
+    found = {name: a for part in distributed.all_gather_objects(own) for name, a in part.items()}
+    return {data.ids[video]: found[data.ids[video]] for video in videos}
+
+
+def _as_annotations(data: PackedData, videos: Sequence[int]) -> bytes:
+    database = {}
+    for video in videos:
+        actions = data.actions(video)
+        pairs = zip(actions.labels, actions.segments.tolist(), strict=True)
+        database[data.ids[video]] = {
+            "duration": float(data.index.duration[video]),
+            "annotations": [{"label": label, "segment": segment} for label, segment in pairs],
+        }
+    return orjson.dumps({"database": database})
