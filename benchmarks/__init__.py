@@ -1,0 +1,1 @@
+"""ActionFormer and dist-sstal, timed side by side: `python -m benchmarks --help`."""

@@ -1,0 +1,119 @@
+"""What all cases share: the machine, a process for each measurement, and the form of a result."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+Lap = tuple[float, float]  # the work done, and the seconds it took
+
+
+class Failed(Exception):
+    """A measured process ended badly. The message is the end of its output."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    cuda: bool
+    torch: str
+    flops: dict[str, float]  # of a large matrix product, by each precision that is native
+
+
+@dataclass(frozen=True)
+class Finished:
+    output: str
+    seconds: float
+    peak_bytes: int
+
+    @property
+    def answer(self) -> Any:
+        """The JSON that the process printed last."""
+        return json.loads(self.output.splitlines()[-1])
+
+
+@dataclass
+class Result:
+    rate: float  # all the work over all the time
+    unit: str
+    spread: float | None  # the laps' standard deviation, as a share of the rate
+    peak_bytes: int
+    shares: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, laps: Sequence[Lap], unit: str, peak_bytes: int) -> Self:
+        work, seconds = np.array(laps, float).T
+        rate = float(work.sum() / seconds.sum())
+        spread = float(np.std(work / seconds, ddof=1) / rate) if len(laps) > 1 else None
+        return cls(rate, unit, spread, peak_bytes)
+
+    def __str__(self) -> str:
+        rate = f"{self.rate:,.0f}" if self.rate >= 100 else f"{self.rate:.3g}"
+        return f"{rate} {self.unit}/s" + ("" if self.spread is None else f" ± {self.spread:.0%}")
+
+
+@dataclass(frozen=True)
+class Bench:
+    peer: Path
+    data: Path
+    scratch: Path
+    quick: bool
+
+    @cached_property
+    def machine(self) -> Machine:
+        return Machine(**self._run("benchmarks.machine", [], one_core=True).answer)
+
+    def folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def run(self, module: str, *words: object) -> Finished:
+        """Run `python -m module words`. Without a GPU, its loaders share one core with it."""
+        return self._run(module, words, one_core=not self.machine.cuda)
+
+    def _run(self, module: str, words: Sequence[object], one_core: bool) -> Finished:
+        peak = self.folder() / "peak"
+        watched = ["benchmarks.watch", peak, int(one_core), module, *words]
+        paths = filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")])
+        environment = {"PYTHONPATH": os.pathsep.join(paths), "WANDB_MODE": "offline"}
+        began = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-m", *map(str, watched)],
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+        )
+        seconds = time.perf_counter() - began
+        if done.returncode:
+            raise Failed(done.stderr[-3000:] or f"Its exit status was {done.returncode}.")
+        return Finished(done.stdout, seconds, int(peak.read_text()))
+
+
+@dataclass(frozen=True)
+class Case:
+    work: str
+    variant: str  # begins with its side: ours, peer, or the plain operation that sets the bar
+    measure: Callable[[Bench], Result]
+    needs_cuda: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.work}/{self.variant}"
+
+    @property
+    def side(self) -> str:
+        return self.variant.partition("-")[0]
+
+    def lacks(self, machine: Machine) -> str | None:
+        if self.needs_cuda and not machine.cuda:
+            return "GPU"
+        return "native bf16" if "bf16" in self.variant and "bf16" not in machine.flops else None

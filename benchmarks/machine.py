@@ -1,0 +1,50 @@
+"""Print the device and its rate of matrix products, as JSON."""
+
+import json
+import platform
+import time
+from pathlib import Path
+
+import torch
+
+from dist_sstal import distributed
+from dist_sstal.model.detector import wants_bf16
+
+
+def now() -> float:
+    """The time once the device has done all that it was given."""
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def flops(dtype: torch.dtype, device: torch.device) -> float:
+    size, repeats = (8192, 10) if device.type == "cuda" else (1536, 1)
+    a, b, product = torch.randn(3, size, size, dtype=dtype, device=device)
+
+    def seconds() -> float:
+        began = now()
+        for _ in range(repeats):
+            torch.mm(a, b.T, out=product)
+        return now() - began
+
+    return 2 * size**3 * repeats / min(seconds() for _ in range(6))
+
+
+def name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    model = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
+    return model.strip("\t: ") or platform.machine()
+
+
+if __name__ == "__main__":
+    device = distributed.device()
+    rates = {}
+    if device.type == "cuda":
+        torch.set_float32_matmul_precision("high")  # TF32, as in our training and their cuDNN
+    rates["fp32"] = flops(torch.float32, device)
+    if wants_bf16("auto", device):
+        rates["bf16"] = flops(torch.bfloat16, device)
+    about = {"name": name(device), "cuda": device.type == "cuda", "torch": torch.__version__}
+    print(json.dumps(about | {"flops": rates}))
