@@ -105,6 +105,10 @@ class Engines:
                 self.optimizer.state[parameter][moment].copy_(state[key])
 
     def _moments(self) -> Iterator[tuple[str, nn.Parameter, str]]:
+        if self.config.zero in (1, 2):
+            # DeepSpeed links the state after the first parameter group's step, missing the second.
+            self.student.optimizer._hp_optimizer_states_linked = False
+            self.student.optimizer._lazy_init_hp_params_optimizer_state()
         for name, parameter in self.student.module.named_parameters():
             for moment in MOMENTS:
                 yield f"{moment}/{name}", parameter, moment
