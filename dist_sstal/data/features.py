@@ -75,6 +75,8 @@ def find_features(path: Path) -> dict[str, FeatureSource]:
     found: dict[str, FeatureSource] = {}
     for file in files:
         for video, source in _videos_in(file).items():
+            if video.encode(errors="replace").decode() != video:
+                raise UserError(f"The name of {str(source)!a} is not UTF-8. Rename it.")
             if found.setdefault(video, source) is not source:
                 raise UserError(f"Both {found[video]} and {source} hold video {video}. Keep one.")
     if not found:

@@ -1,8 +1,10 @@
 """Reading users' text and JSON files within stated limits."""
 
+import gc
 import json
 import unicodedata
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -22,11 +24,15 @@ def clean(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\xa0", " ").strip()
 
 
-Name = Annotated[
-    str,
-    pydantic.Field(coerce_numbers_to_str=True, pattern=r"\S"),
-    pydantic.AfterValidator(clean),
-]
+@lru_cache(1 << 14)  # a few names recur over millions of detections
+def _name(text: str) -> str:
+    name = clean(text)
+    if not name or min(name) < " ":
+        raise ValueError("a name should be one line of text")
+    return name
+
+
+Name = Annotated[str, pydantic.Field(coerce_numbers_to_str=True), pydantic.AfterValidator(_name)]
 Seconds = Annotated[pydantic.FiniteFloat, pydantic.Field(ge=-MAX_SECONDS, le=MAX_SECONDS)]
 Positive = Annotated[pydantic.FiniteFloat, pydantic.Field(gt=0)]
 
@@ -61,12 +67,15 @@ def read_json(path: Path) -> Any:
             raise UserError(f"{path} has the key {key!r} twice in one object. Keep one.")
         return fields
 
+    gc.disable()  # JSON has no cycles, and looking for them takes longer than parsing it
     try:
         return json.loads(read_text(path), object_pairs_hook=without_repeats)
     except ValueError as error:
         raise UserError(f"{path} is not valid JSON. {error}. Mend it there.") from error
     except RecursionError as error:
         raise UserError(f"{path} is nested too deeply; no form needs over ten levels.") from error
+    finally:
+        gc.enable()
 
 
 def checked(form: pydantic.TypeAdapter[T], value: Any, where: object, expected: str) -> T:

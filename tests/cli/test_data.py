@@ -161,6 +161,15 @@ def test_a_wrong_stride_is_refused_with_the_right_one(run, refused):
     run(f"{PACK} --stride 4 --window 16")
 
 
+def test_videos_of_one_row_and_of_ten_hours(run):
+    annotate(
+        a=video(fps=30, duration=36_000), b=video(actions=[("x", 0, 0.3)], fps=30, duration=0.4)
+    )
+    extract(a=(269_997, 2), b=(1, 2))
+    run(f"{PACK} --stride 4 --window 16")
+    assert packed().index.rows.tolist() == [269_997, 1]
+
+
 def test_stretch_spreads_rows_over_the_duration(run):
     annotate(a=video(duration=10), b=video(duration=400, fps=None))
     extract(a=(100, 3), b=(100, 3))

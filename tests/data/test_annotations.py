@@ -76,6 +76,7 @@ def test_bsn_with_its_split_file(write):
         (database(fps=0), "video v.*fps"),
         (database(annotations=[{"label": "a", "segment": [1, float("nan")]}]), "segment.*finite"),
         (database(annotations=[{"label": " ", "segment": [1, 2]}]), "label"),
+        (database(annotations=[{"label": "a\nb", "segment": [1, 2]}]), "label.*one line"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -102,12 +103,13 @@ def test_tables_as_people_save_them(write, content):
     assert entries["clip 1.é"].duration is None
 
 
-def test_table_with_own_headings_facts_and_a_background_video(write):
+def test_table_with_own_headings_facts_and_a_background_video(write, caplog):
     path = write("a.csv", "Take,In,Out,What,label,split,fps\na,1,2,7,x,Train,25\nb,,,,,test,30\n")
     columns = {"video": "Take", "start": "in", "end": "Out", "label": "What"}
     entries = read_annotations(path, columns=columns)
     assert rows(entries) == {"a": [("7", 1, 2)], "b": []}
     assert [(e.subset, e.fps) for e in entries.values()] == [("train", 25), ("test", 30)]
+    assert "nothing happens: b." in caplog.text
 
 
 @pytest.mark.parametrize(

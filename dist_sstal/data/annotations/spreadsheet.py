@@ -1,5 +1,6 @@
 """A table with one action a row."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import Any
 from dist_sstal.data.annotations.entry import Entry
 from dist_sstal.data.instances import from_rows
 from dist_sstal.data.tables import Row, Table, read_table
+from dist_sstal.errors import some_of
 
 _ACTION = ("label", "start", "end")
 # A column called just "duration" is not among them: as often as not, it is the action's.
 _FACTS = ("subset", "fps", "video_duration")
+_log = logging.getLogger(__name__)
 
 
 def read(path: Path, columns: Mapping[str, str]) -> dict[str, Entry]:
@@ -19,7 +22,11 @@ def read(path: Path, columns: Mapping[str, str]) -> dict[str, Entry]:
     videos = defaultdict(list)
     for row in table.rows:
         videos[table.name(row, "video")].append(row)
-    return {video: _entry(table, video, rows) for video, rows in videos.items()}
+    entries = {video: _entry(table, video, rows) for video, rows in videos.items()}
+    # A note under the table looks just the same, so say what was understood.
+    if empty := [video for video in entries if not entries[video].actions]:
+        _log.warning(f"Read as videos in which nothing happens: {some_of(empty)}.")
+    return entries
 
 
 def _entry(table: Table, video: str, rows: list[Row]) -> Entry:
