@@ -1,4 +1,4 @@
-"""The typed configuration. Keys marked "by rule" are set from the data unless the user sets them."""
+"""The typed configuration. Keys marked "by rule" follow the data unless the user sets them."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

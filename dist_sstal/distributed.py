@@ -1,4 +1,4 @@
-"""What ranks do together. Every call here is collective, and works alone without a process group."""
+"""What ranks do together. Everything here also works alone, without a process group."""
 
 import functools
 import os
@@ -89,7 +89,7 @@ def together() -> Iterator[None]:
 
 
 def say(message: str) -> None:
-    """Tell the user something, once for all ranks. This alone is not collective."""
+    """Tell the user something, once for all ranks."""
     if is_main():
         tell(message)
 

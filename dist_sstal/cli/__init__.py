@@ -1,12 +1,13 @@
 """The `dist-sstal` command. Commands import their work lazily, so that each starts quickly."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
 
 import fire
 
-from dist_sstal.cli import data, models, training
+from dist_sstal.cli import convert, data, models, report, training, video
 from dist_sstal.cli.flags import bind
 from dist_sstal.errors import ReportedError, UserError, did_you_mean, tell
 
@@ -15,11 +16,16 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": training.train,
     "evaluate": data.evaluate,
     "predict": models.predict,
+    "extract": video.extract,
+    "report": report.report,
+    "convert": convert.convert,
 }
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake exits 2 with one message and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # class names may be in any script
     try:
         _run(*(sys.argv[1:] if argv is None else argv))
     except (UserError, OSError) as error:

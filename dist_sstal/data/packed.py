@@ -16,6 +16,7 @@ import pydantic
 import safetensors.numpy
 import xxhash
 
+from dist_sstal.data.extractor_record import Extractor
 from dist_sstal.errors import UserError
 from dist_sstal.segments import Actions
 from dist_sstal.timeline import Timeline
@@ -49,6 +50,7 @@ class Manifest(pydantic.BaseModel):
     window: float
     channels: int
     classes: list[str]
+    extractor: Extractor | None = None
     shards: list[Shard]
     checksums: dict[str, str]
 

@@ -31,7 +31,7 @@ def plan_row(
     config: Config,
     labeled: bool,
 ) -> tuple[list[Crop], list[Replay]]:
-    """Lay crops end to end, cutting the last to the room left, and say how the student sees each."""
+    """Lay crops end to end, the last cut to the room left, and say how the student sees each."""
     row_length, stride = config.batch.row_length, config.model.coarsest_stride
     slowest = 1 if labeled else max(1, 1 / min(config.npl.speeds))
     crops, replays = [], []

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dist_sstal.data.id_lists import read_ids
+from dist_sstal.data.id_lists import match_ids, read_ids
 from dist_sstal.data.packed import PackedData, Role
 from dist_sstal.errors import UserError, some_of
 
@@ -36,12 +36,13 @@ def _share(text: str) -> float:
 def _listed(data: PackedData, annotated: np.ndarray, path: Path) -> np.ndarray:
     ids = read_ids(path)
     number = {data.ids[video]: video for video in annotated.tolist()}
-    if unknown := [name for name in ids if name not in number]:
+    matched = match_ids(ids, number)
+    if unknown := [name for name in ids if name not in matched]:
         raise UserError(
             f"{path} lists {some_of(unknown)}, not among the labelled training videos of "
             f"{data.folder}, such as {data.ids[annotated[0]]}. List only those."
         )
-    return np.unique([number[name] for name in ids])
+    return np.unique([number[matched[name]] for name in ids])
 
 
 def _covering(data: PackedData, shuffled: np.ndarray, count: int) -> np.ndarray:

@@ -68,7 +68,7 @@ class Localizer:
                 )
 
     def _pieces(self, features: np.ndarray) -> Iterator[tuple[int, range, Points, Prediction]]:
-        """Run on pieces with margins as wide as a point can see: memory is bounded, results whole."""
+        """Pieces bound the memory. Margins as wide as a point can see keep the result the same."""
         model = self.card.model
         margin = (model.window + 8) * model.coarsest_stride
         step = max(PIECE_ROWS, 4 * margin)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from dist_sstal.config import Decode, Model
+from dist_sstal.data.extractor_record import Extractor
 from dist_sstal.data.packed import PackedData
 from dist_sstal.errors import UserError
 from dist_sstal.files import write_whole
@@ -32,6 +33,7 @@ class ModelCard(pydantic.BaseModel):
     stride: float
     window: float
     fps: float | None  # the training videos' frame rate, if they shared one
+    extractor: Extractor | None = None
     coexisting: list[tuple[int, int]] | None = None  # classes seen on one span; None if unknown
     threshold: float = 0.3  # the score from which a detection is worth showing
 
@@ -42,13 +44,21 @@ class ModelCard(pydantic.BaseModel):
         return Timeline(self.stride, self.window, fps)
 
     def check_fits(self, data: PackedData) -> None:
+        self.check_extractor(data.manifest.extractor, data.folder)
         for name in ("channels", "stride", "window"):
             theirs, ours = getattr(data.manifest, name), getattr(self, name)
             if theirs != ours:
                 raise UserError(
-                    f"{data.folder} has {name} {theirs:g}, but the model was trained with {ours:g}. "
-                    "Use features from the model's extractor."
+                    f"{data.folder} has {name} {theirs:g}, but the model was trained with "
+                    f"{ours:g}. Use features from the model's extractor."
                 )
+
+    def check_extractor(self, other: Extractor | None, source: object) -> None:
+        if self.extractor and other and not self.extractor.same_features(other):
+            raise UserError(
+                f"{source} was extracted by {other}, but the model was trained on features from "
+                f"{self.extractor}. Extract again with the model's settings."
+            )
 
     def build(self, weights: Mapping[str, Tensor] | None = None) -> Detector:
         """A detector with `weights`, which it takes over, or else freshly initialised."""

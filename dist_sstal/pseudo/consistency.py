@@ -8,7 +8,7 @@ from dist_sstal.segments import length
 
 
 def consistency_loss(segments: Tensor, targets: Targets, slots: int) -> Tensor:
-    """Each positive point's distance from its label's mean prediction, by length, summed per row."""
+    """Each positive's distance from its label's mean prediction, by length, summed per row."""
     member = targets.slot.unsqueeze(1) == torch.arange(slots, device=segments.device).unsqueeze(1)
     member = (member & (targets.weight > 0).unsqueeze(1)).float()
     errors = (segments - targets.segments) / length(targets.segments).clamp(min=1).unsqueeze(-1)

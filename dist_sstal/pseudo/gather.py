@@ -8,7 +8,7 @@ from dist_sstal.pseudo.rank import Ranked
 
 
 class Bank(nn.Module):
-    """Class and quality of every lane's ranked labels over the last steps, the same on all ranks."""
+    """Class and quality of every lane's ranked labels in recent steps, the same on all ranks."""
 
     classes: Tensor
     quality: Tensor

@@ -36,6 +36,7 @@ def model_card(survey: Survey, config: Config) -> ModelCard:
         stride=data.manifest.stride,
         window=data.manifest.window,
         fps=rates[0] if len(rates) == 1 else None,
+        extractor=data.manifest.extractor,
         coexisting=np.argwhere(survey.coexisting).tolist(),
     )
 

@@ -83,7 +83,7 @@ class Engines:
             return {name: _on_host(value) for name, value in detector.state_dict().items()}
 
     def optimizer_state(self) -> Weights:
-        """Adam's state by parameter name, whatever the stage and ranks. Every rank must call this."""
+        """Adam's state by parameter name, for any stage and ranks. Every rank must call this."""
         applied = max(int(state["step"]) for state in self.optimizer.state.values())
         state = {"applied": torch.tensor(applied), "skipped": _on_host(self.skipped)}
         for key, parameter, moment in self._moments():

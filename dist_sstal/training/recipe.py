@@ -1,4 +1,4 @@
-"""Completing the user's settings by rules about the labelled videos. docs/configuration.md has them."""
+"""Completing the user's settings by rules about the labelled videos; see docs/configuration.md."""
 
 import math
 

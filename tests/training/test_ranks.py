@@ -1,0 +1,83 @@
+"""The number of ranks changes only the rounding."""
+
+import json
+import shutil
+
+import pytest
+import torch
+
+from dist_sstal.model.weights import load_model
+from tests.helpers import ROOT, TINY, deepspeed, flags, logged
+from tests.pseudo.selection import BARREN_STEPS, select
+
+FRESH = {"steps": 15}
+CONTINUED = {"steps": TINY["steps"] + 15}
+STAGES = (0, 1, 2, 3)
+
+
+@pytest.fixture(scope="module")
+def two_ranks(tiny_data, tiny_run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two-ranks")
+    runs = {"fresh": FRESH}
+    for zero in STAGES:
+        shutil.copytree(tiny_run, folder / f"zero{zero}")
+        runs[f"zero{zero}"] = CONTINUED | {"zero": zero, "runtime.accumulate": 1 + zero % 2}
+    common = TINY | {"data": tiny_data, "labeled": 0.4}
+    commands = [
+        flags(common | settings | {"out": folder / name}) for name, settings in runs.items()
+    ]
+    (folder / "commands.json").write_text(json.dumps(commands))
+    done = deepspeed(2, ROOT / "tests/training/ranks_script.py", folder)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return folder
+
+
+@pytest.fixture(scope="module")
+def continued_alone(train, tiny_run, tmp_path_factory):
+    return train(shutil.copytree(tiny_run, tmp_path_factory.mktemp("one-rank") / "run"), CONTINUED)
+
+
+def test_the_first_steps_give_the_losses_of_one_rank(train, two_ranks, tmp_path):
+    alone, together = train(tmp_path, FRESH), two_ranks / "fresh"
+    assert len(logged(alone)) == 15
+    assert logged(together) == pytest.approx(logged(alone), rel=1e-3)
+    assert logged(together, "snippets") == logged(alone, "snippets")
+
+
+@pytest.mark.parametrize("zero", STAGES)
+def test_a_checkpoint_continues_as_on_one_rank(two_ranks, continued_alone, zero):
+    together = two_ranks / f"zero{zero}"
+    assert logged(together) == pytest.approx(logged(continued_alone), rel=1e-3)
+    assert logged(together, "pseudo_counts") == logged(continued_alone, "pseudo_counts")
+    assert min(logged(together, "pseudo_labels")[-15:]) > 0
+    teachers = [load_model(run)[1].state_dict() for run in (together, continued_alone)]
+    # Attention's key bias has no effect, so Adam moves it by the sign of rounding errors.
+    teachers = [{k: v for k, v in t.items() if ".key." not in k} for t in teachers]
+    torch.testing.assert_close(*teachers, atol=1e-3, rtol=0)
+
+
+def test_ranks_share_the_evaluation_and_count_each_video_once(two_ranks, continued_alone):
+    together, alone = (
+        json.loads((run / "result.json").read_text())
+        for run in (two_ranks / "zero0", continued_alone)
+    )
+    assert (together["videos"], together["detections"]) == (3, alone["detections"])
+    assert together["average_mAP"] == pytest.approx(alone["average_mAP"], abs=0.1)
+
+
+def test_two_ranks_select_exactly_what_one_selects(two_ranks):
+    first, second = (torch.load(two_ranks / f"selected{rank}.pt") for rank in range(2))
+    for step, (alone, bars) in enumerate(select()):
+        assert torch.equal(torch.cat([first[step][0], second[step][0]]), alone)
+        assert torch.equal(first[step][1], bars) and torch.equal(second[step][1], bars)
+        assert first[step][0][..., -1].any()
+        assert second[step][0][..., -1].any() == (step not in BARREN_STEPS)
+
+
+def test_bad_input_is_reported_once_for_all_ranks(tiny_data, tmp_path):
+    words = flags({"data": tiny_data, "out": tmp_path / "run", "batch.labeled": 3})
+    done = deepspeed(2, ROOT / "launch/train.py", *words)
+    assert done.returncode == 2
+    assert done.stderr.count("batch.labeled is 3, and must be a multiple of 2") == 1
+    assert "Traceback" not in done.stderr
+    assert not (tmp_path / "run").exists()
