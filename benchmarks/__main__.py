@@ -8,12 +8,14 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from benchmarks import training
+from benchmarks import evaluation, prediction, startup, storage, training
 from benchmarks.bench import Bench, Case, Failed, Result
 from benchmarks.report import describe, table
 from dist_sstal.errors import UserError, did_you_mean, tell
 
-CASES = training.CASES
+CASES = [
+    case for part in (training, prediction, evaluation, storage, startup) for case in part.CASES
+]
 
 
 def main() -> int:
@@ -55,7 +57,7 @@ def _flags() -> argparse.Namespace:
     add = parser.add_argument
     add("--peer", type=Path, default=Path(), help="a checkout of ActionFormer, its NMS built")
     add("--data", type=Path, required=True, help="the folder with thumos14/ and activitynet/")
-    add("--only", default="*", help="cases, works or patterns, such as npl,supervised/*-bf16")
+    add("--only", default="*", help="cases, works or patterns, such as npl20,supervised/*-bf16")
     add("--json", type=Path, help="also write the figures to this file")
     add("--quick", action="store_true", help="tiny sizes that only show that every case runs")
     return parser.parse_args()

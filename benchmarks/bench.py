@@ -15,6 +15,9 @@ from typing import Any, Self
 import numpy as np
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+PROGRAMS = "benchmarks.programs"
+PEER, TIMED = f"{PROGRAMS}.peer", f"{PROGRAMS}.timed"
+REPEATS, ENOUGH_SECONDS = 5, 12
 Lap = tuple[float, float]  # the work done, and the seconds it took
 
 
@@ -41,6 +44,11 @@ class Finished:
         """The JSON that the process printed last."""
         return json.loads(self.output.splitlines()[-1])
 
+    @property
+    def in_calls(self) -> float:
+        """The seconds that the program `timed` saw in all its functions."""
+        return sum(map(sum, self.answer.values()))
+
 
 @dataclass
 class Result:
@@ -58,8 +66,10 @@ class Result:
         return cls(rate, unit, spread, peak_bytes)
 
     def __str__(self) -> str:
-        rate = f"{self.rate:,.0f}" if self.rate >= 100 else f"{self.rate:.3g}"
-        return f"{rate} {self.unit}/s" + ("" if self.spread is None else f" ± {self.spread:.0%}")
+        text = f"{self.rate:,.0f} {self.unit}/s"
+        if self.unit in ("videos", "runs"):
+            text = f"{1 / self.rate:.3g} s a {self.unit.removesuffix('s')}"
+        return text + ("" if self.spread is None else f" ± {self.spread:.0%}")
 
 
 @dataclass(frozen=True)
@@ -71,7 +81,7 @@ class Bench:
 
     @cached_property
     def machine(self) -> Machine:
-        return Machine(**self._run("benchmarks.machine", [], one_core=True).answer)
+        return Machine(**self._run(f"{PROGRAMS}.machine", [], one_core=True).answer)
 
     def folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
@@ -80,9 +90,25 @@ class Bench:
         """Run `python -m module words`. Without a GPU, its loaders share one core with it."""
         return self._run(module, words, one_core=not self.machine.cuda)
 
+    def repeat(
+        self, unit: str, lap: Callable[[Finished], Lap], module: str, *words: object
+    ) -> Result:
+        """One process for each lap. Slow ones run only twice."""
+        laps, peaks, began = [], [], time.perf_counter()
+        for _ in range(1 if self.quick else REPEATS):
+            done = self.run(module, *words)
+            laps.append(lap(done))
+            peaks.append(done.peak_bytes)
+            if len(laps) > 1 and time.perf_counter() - began > ENOUGH_SECONDS:
+                break
+        return Result.of(laps, unit, max(peaks))
+
+    def whole_runs(self, module: str, *words: object) -> Result:
+        return self.repeat("runs", lambda done: (1, done.seconds), module, *words)
+
     def _run(self, module: str, words: Sequence[object], one_core: bool) -> Finished:
         peak = self.folder() / "peak"
-        watched = ["benchmarks.watch", peak, int(one_core), module, *words]
+        watched = [f"{PROGRAMS}.watch", peak, int(one_core), module, *words]
         paths = filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")])
         environment = {"PYTHONPATH": os.pathsep.join(paths), "WANDB_MODE": "offline"}
         began = time.perf_counter()

@@ -44,6 +44,7 @@ _read = functools.cache(read_annotations)
 THUMOS14 = Source("thumos14/actionformer.json", "Validation", stride=4)
 THUMOS14_TEST = replace(THUMOS14, subset="Test")
 ACTIVITYNET = Source("activitynet/anet_anno_action.json", "training", stride=16, fps=25)
+ACTIVITYNET_VALIDATION = replace(ACTIVITYNET, subset="validation")
 
 
 class Corpus:

@@ -2,153 +2,124 @@
 
 import json
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.bench import CHECKOUT, Bench, Case, Result
-from benchmarks.corpus import ACTIVITYNET, THUMOS14, Corpus, Source, corpus
-from dist_sstal.config import Augment, Config, Settings, read_settings
+from benchmarks.bench import PEER, TIMED, Bench, Case, Finished, Lap, Result
+from benchmarks.recipes import LARGE, SHORT, SMALL, SUPERVISED, Recipe, Schedule, flags
+from dist_sstal.config import Settings
 from dist_sstal.model.detector import Detector
 
-CROPPING_ONLY = {f"augment.{key}": 0 for key in Augment.model_fields if key != "crop"}
-SUPERVISED = {"method": "supervised", **CROPPING_ONLY}
+NPL = {"method": "npl", "labeled": 0.5, "burn_in": 0}
+NO_GRAPH = {"runtime.cuda_graph": False}
+COMPILED = {"runtime.compile": True}
+WAITING = {"waiting for data": ["data.loader.Loader.batches"]}
+SELECTING = {
+    "ranking": ["training.step.rank"],
+    "gathering": ["training.step.Bank.gather"],
+    "filtering": ["training.step.thresholds", "training.step.keep"],
+}
 
 
-class Schedule(NamedTuple):
-    warmup: int  # laps that are not counted
-    laps: int
-    lap_steps: int
-
-    @property
-    def steps(self) -> int:
-        return (self.warmup + self.laps) * self.lap_steps
-
-
-@dataclass(frozen=True)
-class Recipe:
-    ours: str
-    theirs: str
-    source: Source
-    width: int
-    row_length: int
-    videos: int  # to write for a GPU; a CPU's few steps get a fifth
-    cpu_lap_steps: int = 1
-
-    def sized(self, bench: Bench) -> "Recipe":
-        if not bench.quick:
-            return self if bench.machine.cuda else replace(self, videos=self.videos // 5)
-        source, row_length = replace(self.source, channels=16), min(self.row_length, 576)
-        return replace(self, source=source, width=16, row_length=row_length, videos=32)
-
-    def schedule(self, bench: Bench) -> Schedule:
-        if bench.quick:
-            return Schedule(1, 2, 1)
-        return Schedule(2, 10, 20) if bench.machine.cuda else Schedule(1, 4, self.cpu_lap_steps)
-
-    def corpus(self, bench: Bench) -> Corpus:
-        return corpus(bench, self.source, self.videos)
-
-    def settings(self) -> Settings:
-        sizes = {"model.width": self.width, "batch.row_length": self.row_length}
-        return read_settings(CHECKOUT / "configs" / self.ours) | sizes
-
-    def their_config(self, data: Corpus) -> str:
-        """The name of their recipe and our changes to it, as `benchmarks.peer` takes them."""
-        dataset = {
-            "json_file": str(data.annotations),
-            "feat_folder": str(data.features),
-            "file_prefix": None,
-            "input_dim": self.source.channels,
-            "max_seq_len": self.row_length,
-        }
-        model = dict.fromkeys(("embd_dim", "fpn_dim", "head_dim"), self.width)
-        return json.dumps({"file": self.theirs, "dataset": dataset, "model": model})
+def supervised_peer(recipe: Recipe, precision: str, bench: Bench) -> Result:
+    recipe = recipe.sized(bench)
+    warmup, laps, lap_steps = recipe.schedule
+    changes = recipe.their_changes(bench)
+    done = bench.run(PEER, bench.peer, "train", changes, precision, warmup + laps, lap_steps)
+    # A padded step takes as long whatever it holds, so credit it with the whole set's mean.
+    snippets = lap_steps * done.answer["batch_size"] * _mean_crop(recipe, bench)
+    timed = [(snippets, seconds) for seconds in done.answer["seconds"][warmup:]]
+    result = Result.of(timed, "snippets", done.peak_bytes)
+    return _with_share_of_products(result, recipe, bench.machine.flops[precision])
 
 
-LARGE = Recipe("thumos14.yaml", "thumos_i3d.yaml", THUMOS14, 512, 2304, videos=200)
-SHORT = Recipe("activitynet.yaml", "anet_i3d.yaml", ACTIVITYNET, 256, 192, videos=1600)
-SMALL = replace(LARGE, source=replace(THUMOS14, channels=64), width=64, cpu_lap_steps=4)
+def supervised(recipe: Recipe, precision: str, changes: Settings, bench: Bench) -> Result:
+    recipe = recipe.sized(bench)
+    laps, done = _train(recipe, SUPERVISED | changes, precision, bench, "dist_sstal")
+    result = Result.of(laps, "snippets", done.peak_bytes)
+    return _with_share_of_products(result, recipe, bench.machine.flops[precision])
 
 
-def train_ours(
-    recipe: Recipe, precision: str, changes: Settings, bench: Bench, module: str = "dist_sstal"
-) -> Result:
-    recipe, out = recipe.sized(bench), bench.folder() / "run"
-    schedule = recipe.schedule(bench)
-    settings = recipe.settings() | changes
+def npl(recipe: Recipe, precision: str, changes: Settings, bench: Bench) -> Result:
+    recipe = recipe.sized(bench)
+    replayed = bench.machine.cuda and changes != NO_GRAPH  # a graph's parts cannot be timed
+    parts = WAITING if replayed else SELECTING | WAITING
+    names = ",".join(name for names in parts.values() for name in names)
+    laps, done = _train(recipe, NPL | changes, precision, bench, TIMED, names)
+    result = Result.of(laps, "snippets", done.peak_bytes)
+    counted = slice(recipe.schedule.warmup * recipe.schedule.lap_steps, None)
+    for part, functions in parts.items():
+        spent = sum(sum(done.answer[name][counted]) for name in functions)
+        result.shares[part] = spent / sum(seconds for _, seconds in laps)
+    return result
+
+
+def _train(
+    recipe: Recipe, changes: Settings, precision: str, bench: Bench, *program: str
+) -> tuple[list[Lap], Finished]:
+    out, schedule = bench.folder() / "run", recipe.schedule
+    settings = recipe.settings | changes
     settings |= {"data": recipe.corpus(bench).packed, "precision": precision}
     settings |= {"steps": schedule.steps, "log_every": schedule.lap_steps}
     settings |= {"checkpoint_every": schedule.steps}
-    flags = [f"--{key}={_spelled(value)}" for key, value in settings.items()]
-    done = bench.run(module, "train", "--out", out, *flags)
-
+    done = bench.run(*program, "train", f"--out={out}", *flags(settings))
     logged = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
-    totals = [(line["snippets"], line["seconds"]) for line in logged][schedule.warmup - 1 :]
+    totals = [(line["snippets"], line["seconds"]) for line in logged]
     shutil.rmtree(out)
-    result = Result.of(np.diff(totals, axis=0).tolist(), "snippets", done.peak_bytes)
-    return _with_share_of_peak(result, recipe, precision, bench)
-
-
-def train_peer(recipe: Recipe, precision: str, bench: Bench) -> Result:
-    recipe = recipe.sized(bench)
-    schedule, config = recipe.schedule(bench), recipe.their_config(recipe.corpus(bench))
-    laps = schedule.warmup + schedule.laps
-    done = bench.run(
-        "benchmarks.peer", bench.peer, "train", config, precision, laps, schedule.lap_steps
-    )
-    # A padded step takes as long whatever it holds, so credit it with the whole set's mean.
-    snippets = schedule.lap_steps * done.answer["batch_size"] * _mean_crop(recipe, bench)
-    timed = [(snippets, seconds) for seconds in done.answer["seconds"][schedule.warmup :]]
-    result = Result.of(timed, "snippets", done.peak_bytes)
-    return _with_share_of_peak(result, recipe, precision, bench)
-
-
-def _spelled(value: object) -> object:
-    return ",".join(value) if isinstance(value, list) else value
+    return np.diff(totals[schedule.warmup - 1 :], axis=0).tolist(), done
 
 
 def _mean_crop(recipe: Recipe, bench: Bench) -> float:
     """ActionFormer cuts a long video to the row, and takes 90 to 100% of any other."""
-    source, resize = recipe.source, Config.of(recipe.settings()).model.resize
+    source, resize = recipe.source, recipe.config.model.resize
     rows = np.array([resize or source.rows(entry) for entry in source.entries(bench).values()])
     return float(np.where(rows > recipe.row_length, recipe.row_length, 0.95 * rows).mean())
 
 
-def _with_share_of_peak(result: Result, recipe: Recipe, precision: str, bench: Bench) -> Result:
+def _with_share_of_products(result: Result, recipe: Recipe, machine_flops: float) -> Result:
     """Count the products with weights that the real snippets need, forwards and backwards."""
-    model, rows = Config.of(recipe.settings()).model, 384
-    classes = 1 if model.class_agnostic else recipe.source.classes
-    detector = Detector(model, recipe.source.channels, classes)
+    model, source, rows = recipe.config.model, recipe.source, 384
+    detector = Detector(model, source.channels, 1 if model.class_agnostic else source.classes)
     with FlopCounterMode(display=False) as counter:
-        x, crop = torch.zeros(1, rows, recipe.source.channels), torch.ones(1, rows).long()
-        sum(part.sum() for part in detector(x, crop)).backward()
+        prediction = detector(torch.zeros(1, rows, source.channels), torch.ones(1, rows).long())
+        torch.cat(prediction, -1).sum().backward()
     counts = counter.get_flop_counts()["Global"]
-    flops = (counts[torch.ops.aten.mm] + counts.get(torch.ops.aten.addmm, 0)) / rows
-    result.shares["of the product rate"] = result.rate * flops / bench.machine.flops[precision]
+    flops = (counts[torch.ops.aten.mm] + counts[torch.ops.aten.addmm]) / rows
+    result.shares["of the product rate"] = result.rate * flops / machine_flops
     return result
 
 
-def _supervised(work: str, recipe: Recipe) -> list[Case]:
-    def ours(precision: str, changes: Settings) -> partial[Result]:
-        return partial(train_ours, recipe, precision, SUPERVISED | changes)
-
+def _ours(work: str, measure: partial[Result]) -> list[Case]:
     return [
-        Case(work, "peer-fp32", partial(train_peer, recipe, "fp32")),
-        Case(work, "peer-bf16", partial(train_peer, recipe, "bf16")),
-        Case(work, "ours-fp32", ours("fp32", {})),
-        Case(work, "ours-bf16", ours("bf16", {})),
-        Case(work, "ours-bf16-nograph", ours("bf16", {"runtime.cuda_graph": False}), True),
-        Case(work, "ours-bf16-compile", ours("bf16", {"runtime.compile": True}), True),
+        Case(work, "ours-fp32", partial(measure, "fp32", {})),
+        Case(work, "ours-bf16", partial(measure, "bf16", {})),
+        Case(work, "ours-bf16-nograph", partial(measure, "bf16", NO_GRAPH), needs_cuda=True),
+        Case(work, "ours-bf16-compile", partial(measure, "bf16", COMPILED), needs_cuda=True),
     ]
 
 
+def _supervised_cases(work: str, recipe: Recipe) -> list[Case]:
+    theirs = [
+        Case(work, f"peer-{precision}", partial(supervised_peer, recipe, precision))
+        for precision in ("fp32", "bf16")
+    ]
+    return theirs + _ours(work, partial(supervised, recipe))
+
+
+def _npl_cases(classes: int) -> list[Case]:
+    source = replace(LARGE.source, classes=classes)
+    recipe = replace(LARGE, source=source, schedule=Schedule(1, 2, 1))
+    return _ours(f"npl{classes}", partial(npl, recipe))
+
+
 CASES = [
-    *_supervised("supervised", LARGE),
-    *_supervised("activitynet", SHORT),
-    *_supervised("small", SMALL),
+    *_supervised_cases("supervised", LARGE),
+    *_supervised_cases("activitynet", SHORT),
+    *_supervised_cases("small", SMALL),
+    *_npl_cases(20),
+    *_npl_cases(200),
 ]

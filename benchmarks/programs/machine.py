@@ -2,20 +2,13 @@
 
 import json
 import platform
-import time
 from pathlib import Path
 
 import torch
 
+from benchmarks.programs.clock import now
 from dist_sstal import distributed
 from dist_sstal.model.detector import wants_bf16
-
-
-def now() -> float:
-    """The time once the device has done all that it was given."""
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
-    return time.perf_counter()
 
 
 def flops(dtype: torch.dtype, device: torch.device) -> float:

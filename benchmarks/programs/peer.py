@@ -1,4 +1,4 @@
-"""`python -m benchmarks.peer CHECKOUT JOB ...`: ActionFormer's own code at work, timed as JSON."""
+"""`peer CHECKOUT JOB ...`: ActionFormer's own code at work, timed."""
 
 import importlib.util
 import itertools
@@ -9,9 +9,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import torch
 
-from benchmarks.machine import now
+from benchmarks.programs.clock import now
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 NEVER = 1 << 30  # as a printing interval: its printing calls CUDA even on a CPU
@@ -36,6 +37,11 @@ def configure(libs: Any, changes: dict[str, Any]) -> dict[str, Any]:
     if DEVICE == "cpu":
         config["loader"]["num_workers"] = 1  # the fewest that it accepts
     return config
+
+
+def dataset(libs: Any, config: dict[str, Any], training: bool) -> Any:
+    name = config["dataset_name"]
+    return libs.datasets.make_dataset(name, training, ["training"], **config["dataset"])
 
 
 def build(libs: Any, config: dict[str, Any]) -> torch.nn.Module:
@@ -64,9 +70,7 @@ class Stopwatch:
 def train(libs: Any, changes: str, precision: str, laps: str, lap_steps: str) -> dict[str, Any]:
     config = configure(libs, json.loads(changes))
     random = libs.utils.fix_random_seed(config["init_rand_seed"], include_cuda=True)
-    videos = libs.datasets.make_dataset(
-        config["dataset_name"], True, ["training"], **config["dataset"]
-    )
+    videos = dataset(libs, config, training=True)
     loader = libs.datasets.make_data_loader(videos, True, random, **config["loader"])
     model = build(libs, config)
     optimizer = libs.utils.make_optimizer(model, config["opt"])
@@ -80,6 +84,36 @@ def train(libs: Any, changes: str, precision: str, laps: str, lap_steps: str) ->
     return {"seconds": watch.seconds, "batch_size": loader.batch_size}
 
 
+def predict(libs: Any, changes: str, out: str) -> float:
+    config = configure(libs, json.loads(changes))
+    libs.utils.fix_random_seed(0, include_cuda=True)
+    videos, workers = dataset(libs, config, training=False), config["loader"]["num_workers"]
+    loader = libs.datasets.make_data_loader(videos, False, None, 1, workers)
+    model, began = build(libs, config), now()
+    libs.utils.valid_one_epoch(loader, model, -1, output_file=out, print_freq=NEVER)
+    return now() - began
+
+
+def evaluate(libs: Any, annotations: str, subset: str, detections: str) -> float:
+    """Its evaluator takes detections from memory, so reading them is not counted."""
+    database = json.loads(Path(annotations).read_text())["database"]
+    ids = {a["label"]: a["label_id"] for video in database.values() for a in video["annotations"]}
+    results = json.loads(Path(detections).read_text())["results"]
+    rows = [
+        (video, *one["segment"], ids[one["label"]], one["score"])
+        for video, found in results.items()
+        for one in found
+    ]
+    keys = ("video-id", "t-start", "t-end", "label", "score")
+    columns = dict(zip(keys, map(np.array, zip(*rows, strict=True)), strict=True))
+    began, thresholds = now(), np.linspace(0.3, 0.7, 5)
+    workers = 1 if DEVICE == "cpu" else 8  # its default, where it is not held to one core
+    scorer = libs.utils.ANETdetection(annotations, subset.lower(), thresholds, num_workers=workers)
+    scorer.evaluate(columns)
+    return now() - began
+
+
 if __name__ == "__main__":
     checkout, job, *words = sys.argv[1:]
-    print(json.dumps({"train": train}[job](load(Path(checkout)), *words)))
+    jobs: dict[str, Any] = {"train": train, "predict": predict, "evaluate": evaluate}
+    print(json.dumps(jobs[job](load(Path(checkout)), *words)))

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.watch FILE ONE_CORE MODULE ...` is `python -m MODULE ...`, watched.
+"""`watch FILE ONE_CORE MODULE ...` is `python -m MODULE ...`, watched.
 
 It writes the peak memory to FILE, which on a GPU only the process itself can know.
 """

@@ -1,0 +1,57 @@
+"""From feature files to a file of detections, once the model is loaded.
+
+Both models are untrained, so every level has its full number of candidates for Soft-NMS.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.bench import PEER, TIMED, Bench, Case, Result
+from benchmarks.corpus import THUMOS14_TEST
+from benchmarks.recipes import LARGE, Recipe
+from dist_sstal.model.weights import ModelCard, save_model
+
+TEST = replace(LARGE, source=THUMOS14_TEST, videos=8, gpu_videos=212)
+WORK = "inference.predict.detect_all,data.detections.write_detections"
+
+
+def peer(bench: Bench) -> Result:
+    recipe = TEST.sized(bench)
+    words = (bench.peer, "predict", recipe.their_changes(bench), bench.folder() / "detections.pkl")
+    videos = len(recipe.corpus(bench).videos)
+    return bench.repeat("videos", lambda done: (videos, done.answer), PEER, *words)
+
+
+def ours(bench: Bench) -> Result:
+    recipe = TEST.sized(bench)
+    data, model = recipe.corpus(bench), untrained_model(recipe, bench)
+    words = (
+        "predict",
+        data.features,
+        "--all",
+        "--model",
+        model,
+        "--out",
+        model.with_name("d.json"),
+    )
+    return bench.repeat(
+        "videos", lambda done: (len(data.videos), done.in_calls), TIMED, WORK, *words
+    )
+
+
+def untrained_model(recipe: Recipe, bench: Bench) -> Path:
+    source, path = recipe.source, bench.folder() / "model.safetensors"
+    card = ModelCard(
+        model=recipe.config.model,
+        decode=recipe.config.decode,
+        channels=source.channels,
+        classes=[f"class{number}" for number in range(source.classes)],
+        stride=source.stride,
+        window=source.window,
+        fps=30,
+    )
+    save_model(path, card, card.build().state_dict())
+    return path
+
+
+CASES = [Case("predict", "peer-fp32", peer), Case("predict", "ours-auto", ours)]

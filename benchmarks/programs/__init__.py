@@ -1,0 +1,1 @@
+"""What runs in the measured processes. Each program prints its answer as a last line of JSON."""

@@ -1,0 +1,30 @@
+"""`stream SETTINGS`: the megabytes and seconds of one pass of the loader, with checksums."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+from dist_sstal.config import Config, Settings
+from dist_sstal.data.loader import Loader
+from dist_sstal.data.packed import PackedData, Role
+from dist_sstal.data.survey import Survey
+from dist_sstal.data.training_set import TrainingSet
+from dist_sstal.training.recipe import resolve
+
+
+def one_pass(settings: Settings) -> tuple[float, float]:
+    data = PackedData(Path(settings["data"]))
+    survey = Survey(TrainingSet(data, data.videos(Role.LABELED), Config.of(settings).model))
+    loader = Loader(survey, resolve(settings, survey, ranks=1), cursors={})
+    began, snippets = time.perf_counter(), 0
+    for loaded in loader.batches(first_step=1):
+        snippets += int(loaded.batch.view.crop.count_nonzero())
+        if snippets >= data.index.rows.sum():
+            break
+    seconds = time.perf_counter() - began
+    return snippets * data.manifest.channels * data.dtype.itemsize / 1e6, seconds
+
+
+if __name__ == "__main__":
+    print(json.dumps(one_pass(json.loads(sys.argv[1]))))
