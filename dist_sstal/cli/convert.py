@@ -1,0 +1,27 @@
+"""The command that brings in a model trained with ActionFormer."""
+
+from pathlib import Path
+
+from dist_sstal.errors import UserError, some_of
+
+
+def convert(checkpoint: Path, *, config: Path, annotations: Path, out: Path) -> None:
+    """Turn an ActionFormer checkpoint into a model for predict and train --init.
+
+    Args:
+        checkpoint: A file that ActionFormer's train.py wrote, such as epoch_035.pth.tar.
+        config: The YAML that it was trained with.
+        annotations: The JSON that it was trained on, which names the classes.
+        out: The model file to create, such as model.safetensors.
+    """
+    if out.exists():
+        raise UserError(f"{out} already exists. Give --out the name of a new file.")
+    from dist_sstal.model import convert as conversion
+    from dist_sstal.model.weights import save_model
+
+    card, weights = conversion.convert(checkpoint, config, annotations)
+    save_model(out, card, weights)
+    print(
+        f"Wrote {out}: {card.model.backbone} backbone, width {card.model.width}, "
+        f"{card.channels:,} channels. It finds {some_of(card.classes, 3)}."
+    )

@@ -1,0 +1,44 @@
+"""Small detectors in which every weight matters, and rows to feed them."""
+
+import torch
+
+from dist_sstal.config import Decode, Model
+from dist_sstal.model.weights import ModelCard
+
+CHANNELS = 5
+ARCHITECTURES = {
+    "transformer": {},
+    "cnn": {"backbone": "cnn"},
+    "global": {"positions": True, "global_last_level": True},
+}
+
+
+def small_card(decode=None, **model):
+    return ModelCard(
+        model=Model(**{"width": 16, "levels": 3, "heads": 2, "window": 5} | model),
+        decode=decode or Decode(),
+        channels=CHANNELS,
+        classes=["a", "b", "c"],
+        stride=4,
+        window=16,
+        fps=30,
+    )
+
+
+@torch.no_grad()
+def stirred(module):
+    """Fresh biases are 0 and branch scales 1e-4, which would hide most mistakes."""
+    for name, parameter in module.named_parameters():
+        if parameter.squeeze().dim() <= 1:
+            parameter.copy_(0.3 * torch.randn_like(parameter) + (0.2 if "bias" in name else 1))
+        if name in ("regressor.output.bias", "reg_head.offset_head.conv.bias"):
+            parameter += 2  # or the ReLU would leave most segments empty
+    return module
+
+
+def crop_of(time, *spans):
+    """One row's crop numbers, from each video's (start, length)."""
+    crop = torch.zeros(time, dtype=torch.int64)
+    for number, (start, length) in enumerate(spans, 1):
+        crop[start : start + length] = number
+    return crop
