@@ -16,8 +16,10 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": training.train,
     "evaluate": data.evaluate,
     "predict": models.predict,
+    "ablate": training.ablate,
     "extract": video.extract,
     "report": report.report,
+    "suggest": models.suggest,
     "convert": convert.convert,
 }
 

@@ -1,5 +1,6 @@
 """Commands that use a trained model."""
 
+import itertools
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from dist_sstal.errors import UserError, tell
 
 
 def predict(
-    *inputs: Path,
+    *inputs: str,
     model: Path,
     out: Path | None = None,
     fps: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None,
@@ -27,20 +28,21 @@ def predict(
         threshold: The lowest score to show, instead of the one chosen in training.
     """
     from dist_sstal.data.detections import check_detections_path, write_detections
+    from dist_sstal.inference.inputs import Inputs
     from dist_sstal.inference.localizer import Localizer
-    from dist_sstal.inference.predict import detect_all, find_inputs
     from dist_sstal.inference.shortlist import format_actions, shortlist
     from dist_sstal.model.weights import load_model
 
     if all and threshold is not None:
         raise UserError("--all keeps every score. Give either --all or --threshold.")
     card, detector = load_model(model)
-    readers = find_inputs(inputs, card, fps)
+    readers = Inputs(card).find(inputs, fps)
     if out:
         check_detections_path(out, len(readers))
-    found = detect_all(Localizer(card, detector), readers)
-    if not all:
-        found = {video: shortlist(actions, card, threshold) for video, actions in found.items()}
+    found = {
+        video: actions if all else shortlist(actions, card, threshold)
+        for video, actions in Localizer(card, detector).each(readers)
+    }
     if out:
         write_detections(out, found)
         tell(
@@ -49,3 +51,35 @@ def predict(
     if not out or (len(found) == 1 and not all):
         for video, actions in found.items():
             print(format_actions(video, actions))
+
+
+def suggest(
+    run: Path,
+    *,
+    count: Annotated[int, Field(ge=1)] = 5,
+    data: str | None = None,
+    out: Path | None = None,
+) -> None:
+    """List the unlabelled videos most worth labelling, and write proposals to correct.
+
+    Args:
+        run: A finished run.
+        count: How many videos.
+        data: The packed data, if it has moved or grown since the run.
+        out: The file for the teacher's proposals. By default, a new suggestions.csv in the run.
+    """
+    from dist_sstal.data.detections import check_detections_path, write_detections
+    from dist_sstal.training import suggestions
+    from dist_sstal.training.run import opened
+
+    if out and out.exists():  # it may hold the user's corrections
+        raise UserError(f"{out} exists. Choose another --out.")
+    names = (run / f"suggestions{f'-{n}' if n > 1 else ''}.csv" for n in itertools.count(1))
+    out = out or next(path for path in names if not path.exists())
+    check_detections_path(out, count)
+    with opened(data or suggestions.run_config(run).data) as packed:
+        chosen = suggestions.suggest(packed, run, count)
+    write_detections(out, {one.id: one.proposals for one in chosen})
+    for one in chosen:
+        print(f"{one.id}\t{one.reason}")
+    tell(f"The teacher's proposals for them are in {out}.")

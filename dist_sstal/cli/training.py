@@ -1,9 +1,13 @@
 """Commands that train."""
 
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 
-from dist_sstal.errors import tell
+from dist_sstal.errors import UserError, tell
 from dist_sstal.training import preemption
 
 
@@ -43,22 +47,61 @@ def train(
         keys: Any other config key, as --section.key VALUE.
     """
     flags = {name: value for name, value in locals().items() if value is not None}
-    with preemption.listening() as warned:
+    with _stoppable() as warned:
+        settings = _settings(config, flags | keys)
         from dist_sstal.metrics.average_precision import format_score
-
-        settings = given_settings(config, flags | keys)
         from dist_sstal.training import run
 
+        if result := run.train(out, settings, warned):
+            print(format_score(result))
+
+
+def ablate(
+    *,
+    out: Path,
+    config: Path | None = None,
+    tables: str = "vba,parts,reweight,selection,labels",
+    splits: int = 3,
+    part: str = "1/1",
+    **keys: str,
+) -> None:
+    """Train the runs behind the ablation tables, skipping finished ones, and write the tables.
+
+    Args:
+        out: The folder for the runs, tables.md, tables.csv and the plots.
+        config: A YAML recipe, as for train.
+        tables: Which tables to make, with commas between.
+        splits: How many draws of the labelled videos each row is run on.
+        part: As 2/8, trains only the second of every eight runs, for job arrays.
+        keys: Any flag of train, such as --data DATA. --labeled is 0.1 unless given.
+    """
+    numbers = re.fullmatch(r"(\d+)/(\d+)", part)
+    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
+        raise UserError(f"--part {part} must be like 2/8, counted from 1.")
+    if splits < 1:
+        raise UserError("--splits must be at least 1.")
+    with _stoppable() as warned:
+        settings = _settings(config, dict(keys))
+        from dist_sstal.training.ablation import sweep
+
+        names = list(dict.fromkeys(tables.replace(",", " ").lower().split()))
+        own = slice(int(numbers[1]) - 1, None, int(numbers[2]))
+        if markdown := sweep.ablate(out, settings, names, splits, own, warned):
+            print(markdown)
+
+
+@contextmanager
+def _stoppable() -> Iterator[Event]:
+    """Listen for the scheduler's warning from before the slow imports."""
+    with preemption.listening() as warned:
         try:
-            result = run.train(out, settings, warned)
+            yield warned
         except preemption.Stopped as stop:
             tell(str(stop))
             sys.exit(preemption.EXIT_STOPPED)
-    if result:
-        print(format_score(result))
 
 
-def given_settings(config: Path | None, flags: dict[str, object]) -> dict[str, object]:
+def _settings(config: Path | None, flags: dict[str, object]) -> dict[str, object]:
     from dist_sstal.config import Config, read_settings
 
     not_keys = ("out", "config", "keys", "local_rank")  # DeepSpeed's launcher adds the last

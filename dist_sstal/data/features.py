@@ -24,30 +24,7 @@ class FeatureSource:
         return str(self.path) if self.entry is None else f"{self.path} (entry {self.entry})"
 
     def read(self, channels: int | None = None, *, channels_first: bool = False) -> np.ndarray:
-        """Finite `[time, channels]`: float16 as stored, anything else as float32.
-
-        `channels` settles the layout, except of a square array, where `channels_first` does.
-        """
-        stored = self._load()
-        values = self._matrix(stored)
-        if channels is not None:
-            if channels not in values.shape:
-                raise UserError(
-                    f"{self} has shape {list(stored.shape)}, but [time, {channels}] is expected. "
-                    "Use the same extractor for all videos."
-                )
-            if len(values) == channels and (channels_first or values.shape[1] != channels):
-                values = values.T
-        half = values.dtype.kind == "f" and values.itemsize == 2
-        with np.errstate(over="ignore"):
-            values = np.ascontiguousarray(values, "<f2" if half else "<f4")
-        if not is_finite(values):
-            row = np.isfinite(values).all(axis=1).argmin()
-            raise UserError(
-                f"{self} has a value that is NaN, infinite or beyond float32 in row {row}. "
-                "Extract this video again."
-            )
-        return values
+        return as_features(self._load(), self, channels, channels_first)
 
     def _load(self) -> np.ndarray:
         with _reading(self):
@@ -55,16 +32,45 @@ class FeatureSource:
                 return load_hdf5(self.path, self.entry)
             return LOADERS[self.path.suffix.lower()](self.path)
 
-    def _matrix(self, stored: np.ndarray) -> np.ndarray:
-        axes = [size for size in stored.shape if size != 1]
-        if stored.dtype.kind not in "fiub" or not stored.size or not stored.ndim or len(axes) > 2:
+
+def as_features(
+    stored: np.ndarray, source: object, channels: int | None = None, channels_first: bool = False
+) -> np.ndarray:
+    """Finite `[time, channels]`: float16 as stored, anything else as float32.
+
+    `channels` settles the layout, except of a square array, where `channels_first` does.
+    """
+    values = _matrix(stored, source)
+    if channels is not None:
+        if channels not in values.shape:
             raise UserError(
-                f"{self} holds {stored.dtype} of shape {list(stored.shape)}. Save real numbers "
-                "as [time, channels], averaged over any other axes."
+                f"{source} has shape {list(stored.shape)}, but [time, {channels}] is expected. "
+                "Use the same extractor for all videos."
             )
-        if stored.ndim <= 2:
-            return stored.reshape(len(stored), -1)
-        return stored.reshape([1, 1, *axes][-2:])
+        if len(values) == channels and (channels_first or values.shape[1] != channels):
+            values = values.T
+    half = values.dtype.kind == "f" and values.itemsize == 2
+    with np.errstate(over="ignore"):
+        values = np.ascontiguousarray(values, "<f2" if half else "<f4")
+    if not is_finite(values):
+        row = np.isfinite(values).all(axis=1).argmin()
+        raise UserError(
+            f"{source} has a value that is NaN, infinite or beyond float32 in row {row}. "
+            "Extract this video again."
+        )
+    return values
+
+
+def _matrix(stored: np.ndarray, source: object) -> np.ndarray:
+    axes = [size for size in stored.shape if size != 1]
+    if stored.dtype.kind not in "fiub" or not stored.size or not stored.ndim or len(axes) > 2:
+        raise UserError(
+            f"{source} holds {stored.dtype} of shape {list(stored.shape)}. Save real numbers "
+            "as [time, channels], averaged over any other axes."
+        )
+    if stored.ndim <= 2:
+        return stored.reshape(len(stored), -1)
+    return stored.reshape([1, 1, *axes][-2:])
 
 
 def find_features(path: Path) -> dict[str, FeatureSource]:
@@ -85,7 +91,7 @@ def find_features(path: Path) -> dict[str, FeatureSource]:
 
 
 def read_features(path: Path, channels: int | None = None) -> np.ndarray:
-    """The features in a file of one video; see `FeatureSource.read`."""
+    """The features in a file of one video; see `as_features`."""
     source, *others = find_features(path).values()
     if others:
         raise UserError(f"{path} holds {len(others) + 1:,} videos. Give a file with one.")

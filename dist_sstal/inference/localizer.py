@@ -1,15 +1,17 @@
 """A trained model, ready to turn one video's features into actions."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from tqdm import tqdm
 
 from dist_sstal import distributed
 from dist_sstal.data.resize import resize
+from dist_sstal.inference.inputs import Reader
 from dist_sstal.model.decoding import decode
 from dist_sstal.model.detector import Detector, Prediction, wants_bf16
 from dist_sstal.model.nms import soft_nms
@@ -27,6 +29,11 @@ class Localizer:
         self.card, self.device = card, distributed.device()
         self.detector = detector.to(self.device).eval()
         self.detector.bf16 = wants_bf16(precision, self.device)
+
+    def each(self, readers: Mapping[str, Reader]) -> Iterator[tuple[str, Actions]]:
+        quiet = not distributed.is_main()
+        bar = tqdm(readers.items(), "detect", unit="video", delay=2, leave=False, disable=quiet)
+        return ((video, self.detect(*read())) for video, read in bar)
 
     @torch.inference_mode()
     def detect(

@@ -7,7 +7,7 @@ import numpy as np
 from dist_sstal.model.weights import ModelCard
 from dist_sstal.segments import Actions, rivals
 
-LOWEST_THRESHOLD = 0.05
+LOWEST_THRESHOLD = 0.01
 
 
 def shortlist(found: Actions, card: ModelCard, threshold: float | None = None) -> Actions:

@@ -13,8 +13,8 @@ from dist_sstal.data.packed import PackedData, Role
 from dist_sstal.data.survey import Survey, spaced
 from dist_sstal.data.training_set import TrainingSet
 from dist_sstal.files import write_whole
+from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
-from dist_sstal.inference.predict import detect_all, packed_inputs
 from dist_sstal.inference.shortlist import score_at
 from dist_sstal.metrics.average_precision import score
 from dist_sstal.model.weights import ModelCard, Weights, save_model
@@ -88,7 +88,7 @@ def _detect_together(
 ) -> dict[str, Actions]:
     with distributed.together():
         share = videos[distributed.rank() :: distributed.world_size()]
-        own = detect_all(localizer, packed_inputs(data, share))
+        own = dict(localizer.each(packed_readers(data, share)))
     found = {name: a for part in distributed.all_gather_objects(own) for name, a in part.items()}
     return {data.ids[video]: found[data.ids[video]] for video in videos}
 

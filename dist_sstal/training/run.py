@@ -1,7 +1,8 @@
 """A whole run: check the input, train, deliver the teacher and score it."""
 
 import tempfile
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from threading import Event
 
@@ -30,7 +31,7 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
     with ExitStack() as stack:
         with distributed.together():
             saved = folder.saved_settings()
-            data = _open_data(asked, stack)
+            data = stack.enter_context(opened(asked.data))
             if asked.init:
                 given = inherited_settings(Path(asked.init), data, given)
                 asked = Config.of(given)
@@ -66,12 +67,15 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
         return result
 
 
-def _open_data(config: Config, stack: ExitStack) -> PackedData:
-    if config.data is not None:
-        return PackedData(Path(config.data))
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "synthetic"
-    write_synthetic(folder)
-    return PackedData(folder)
+@contextmanager
+def opened(data: str | None) -> Iterator[PackedData]:
+    """The packed data at a path or URL, or without one the built-in set."""
+    if data is not None:
+        yield PackedData(data)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        write_synthetic(Path(scratch) / "synthetic")
+        yield PackedData(Path(scratch) / "synthetic")
 
 
 def _describe(training: TrainingSet, config: Config) -> None:

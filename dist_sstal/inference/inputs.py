@@ -1,0 +1,95 @@
+"""What a model can be run on: arrays, feature files, video files and packed data."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dist_sstal.data.extractor_record import read_extractor
+from dist_sstal.data.features import ENDINGS, FeatureSource, as_features, find_features
+from dist_sstal.data.packed import PackedData, is_packed
+from dist_sstal.errors import UserError
+from dist_sstal.inference.video import VIDEO_ENDINGS, find_videos
+from dist_sstal.model.weights import ModelCard
+from dist_sstal.timeline import Timeline
+
+
+class Clip(NamedTuple):
+    features: np.ndarray
+    timeline: Timeline
+    duration: float | None = None
+
+
+Reader = Callable[[], Clip]  # nothing is read until it is needed
+
+
+class Inputs:
+    """Finds videos, and refuses those that the model cannot make sense of."""
+
+    def __init__(self, card: ModelCard) -> None:
+        self.card = card
+
+    def find(self, places: Sequence[str | Path], fps: float | None) -> dict[str, Reader]:
+        readers: dict[str, Reader] = {}
+        origin: dict[str, str | Path] = {}
+        for place in dict.fromkeys(places):
+            for video, reader in self._videos_in(place, fps):
+                if origin.setdefault(video, place) != place:
+                    raise UserError(f"Both {origin[video]} and {place} hold {video}. Give one.")
+                readers[video] = reader
+        return readers
+
+    def of_array(self, values: ArrayLike, fps: float | None) -> Clip:
+        features = as_features(np.asarray(values), "The array", self.card.channels)
+        return Clip(features, self.card.timeline(fps))
+
+    def _videos_in(self, place: str | Path, fps: float | None) -> Iterator[tuple[str, Reader]]:
+        path = Path(place)
+        if "://" in str(place) or is_packed(path):
+            data = PackedData(place)
+            self.card.check_fits(data)
+            yield from packed_readers(data, range(len(data.ids))).items()
+        elif self._means_videos(path):
+            extract = self._extract
+            for video, file in find_videos([path]).items():
+                yield video, partial(self._read_video, extract, file)
+        else:
+            extractor = read_extractor(path if path.is_dir() else path.parent)
+            self.card.check_extractor(extractor, path)
+            timeline = self.card.timeline(fps)
+            for video, source in find_features(path).items():
+                yield video, partial(self._read_features, source, timeline)
+
+    def _means_videos(self, path: Path) -> bool:
+        """A folder with both is read as features, unless those could only be tables."""
+        files = path.rglob("*") if path.is_dir() else [path]
+        endings = {file.suffix.lower() for file in files}
+        return bool(endings & {*VIDEO_ENDINGS}) and not endings & {*ENDINGS} - {".csv"}
+
+    def _read_features(self, source: FeatureSource, timeline: Timeline) -> Clip:
+        return Clip(source.read(self.card.channels), timeline)
+
+    def _read_video(self, extract: Callable[[Path], tuple[np.ndarray, float]], file: Path) -> Clip:
+        features, duration = extract(file)
+        return Clip(features, self.card.timeline(), duration)
+
+    @cached_property
+    def _extract(self) -> Callable[[Path], tuple[np.ndarray, float]]:
+        if self.card.extractor is None:
+            raise UserError(
+                "The model's features did not come from `dist-sstal extract`, so it cannot read "
+                "video files. Give it features made the same way as its training data."
+            )
+        from dist_sstal.inference.video.features import VideoFeatures
+
+        return VideoFeatures(self.card.extractor)
+
+
+def packed_readers(data: PackedData, videos: Sequence[int]) -> dict[str, Reader]:
+    def read(video: int) -> Clip:
+        return Clip(data.features(video), data.timeline(video), float(data.index.duration[video]))
+
+    return {data.ids[video]: partial(read, video) for video in videos}

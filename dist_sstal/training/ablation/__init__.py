@@ -1,0 +1,1 @@
+"""Ablation tables: the same training with one thing changed, over several splits."""
