@@ -2,13 +2,18 @@
 
 A packed folder holds WebDataset shards with the features, `index.safetensors` with one entry per
 video, `labels.safetensors`, `ids.json`, and `manifest.json` with the checksums of those three.
+An update writes its tables under new names, which the manifest then lists.
 """
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated
 
 import numpy as np
 import orjson
@@ -16,7 +21,9 @@ import pydantic
 import safetensors.numpy
 import xxhash
 
+from dist_sstal.data.cache import Cache
 from dist_sstal.data.extractor_record import Extractor
+from dist_sstal.data.remote import download, is_url
 from dist_sstal.errors import UserError
 from dist_sstal.segments import Actions
 from dist_sstal.timeline import Timeline
@@ -28,8 +35,10 @@ MANIFEST, IDS, INDEX, LABELS = (
     "index.safetensors",
     "labels.safetensors",
 )
+TABLE_NAME = r"(ids|index|labels)(-[0-9a-f]{16})?\.(json|safetensors)"
+PIECE_BYTES = 8 << 20
 _VERIFY_BYTES = 1 << 20
-_REPACK = "Copy the folder again, or pack it afresh."
+REPACK = "Copy the folder again, or pack it afresh."
 
 
 class Role(IntEnum):
@@ -52,7 +61,11 @@ class Manifest(pydantic.BaseModel):
     classes: list[str]
     extractor: Extractor | None = None
     shards: list[Shard]
-    checksums: dict[str, str]
+    checksums: dict[Annotated[str, pydantic.Field(pattern=f"^{TABLE_NAME}$")], str]
+
+    def file_of(self, table: str) -> str:
+        stem = table.partition(".")[0]
+        return next((name for name in self.checksums if name.startswith(stem)), table)
 
 
 @dataclass(frozen=True)
@@ -84,21 +97,24 @@ class Labels:
 
 
 class PackedData:
-    """Random access to a packed folder. Videos are numbered from 0; no altered byte is returned."""
+    """Random access to packed data. Videos are numbered from 0; no altered byte is returned."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.manifest = _read_manifest(folder)
-        self.ids: list[str] = orjson.loads(self._read_checked(IDS))
-        self.index = Index(**safetensors.numpy.load(self._read_checked(INDEX)))
-        self.labels = Labels(**safetensors.numpy.load(self._read_checked(LABELS)))
+    def __init__(self, location: str | Path) -> None:
+        self.folder: str | Path = _normalized(location)
+        self.manifest = read_manifest(self.folder)
+        self.ids: list[str] = orjson.loads(self._read_table(IDS))
+        self.index = Index(**safetensors.numpy.load(self._read_table(INDEX)))
+        self.labels = Labels(**safetensors.numpy.load(self._read_table(LABELS)))
         self.dtype = np.dtype(f"<f{self.index.itemsize.max()}")
-        # The shard's time of change when each video last passed its checksum.
+        # Its file's time of change when each video last passed its checksum.
         self._verified_at = np.full(len(self.ids), -1, np.int64)
-        for shard in self.manifest.shards:
-            path = folder / shard.name
-            if not path.is_file() or path.stat().st_size != shard.size:
-                raise UserError(f"Shard {path} is missing or cut short. {_REPACK}")
+        self._first = np.cumsum([0, *(shard.videos for shard in self.manifest.shards)])
+        self._cache = Cache() if is_url(self.folder) else None
+        if isinstance(self.folder, Path):
+            for shard in self.manifest.shards:
+                path = self.folder / shard.name
+                if not path.is_file() or path.stat().st_size != shard.size:
+                    raise UserError(f"Shard {path} is missing or cut short. {REPACK}")
 
     @property
     def fingerprint(self) -> str:
@@ -107,6 +123,9 @@ class PackedData:
 
     def videos(self, role: Role) -> np.ndarray:
         return np.flatnonzero(self.index.role == role)
+
+    def in_shard(self, shard: int) -> range:
+        return range(*self._first[shard : shard + 2])
 
     def timeline(self, video: int) -> Timeline:
         return Timeline(self.manifest.stride, self.manifest.window, float(self.index.fps[video]))
@@ -125,50 +144,111 @@ class PackedData:
         """Fill the contiguous `out` with the video's rows from `first_row`."""
         stored = np.dtype(f"<f{self.index.itemsize[video]}")
         raw = out if out.dtype == stored else np.empty(out.shape, stored)
-        path = self.folder / self.manifest.shards[self.index.shard[video]].name
-        with path.open("rb") as shard:
-            self._verify(shard, video)
-            shard.seek(self.index.offset[video] + first_row * raw[0].nbytes)
-            shard.readinto(raw.data)
+        with self._open(video) as file:
+            file.seek(first_row * raw[0].nbytes, os.SEEK_CUR)
+            file.readinto(raw.data)
         if raw is not out:
             out[:] = raw
 
-    def _verify(self, shard: BinaryIO, video: int) -> None:
-        """Hash a video when first read and after any write to its shard; crops then cost a seek."""
-        changed_at = os.fstat(shard.fileno()).st_ctime_ns
-        if self._verified_at[video] == changed_at:
-            return
-        index, digest = self.index, xxhash.xxh3_64()
-        size = int(index.rows[video]) * self.manifest.channels * int(index.itemsize[video])
-        shard.seek(index.offset[video])
-        for done in range(0, size, _VERIFY_BYTES):
-            digest.update(shard.read(min(_VERIFY_BYTES, size - done)))
-        if digest.intdigest() != int(index.checksum[video]):
-            cause = f"video {self.ids[video]} fails its checksum"
-            raise UserError(f"Shard {shard.name} is damaged: {cause}. {_REPACK}")
-        self._verified_at[video] = changed_at
+    def nbytes(self, video: int) -> int:
+        return (
+            int(self.index.rows[video]) * self.manifest.channels * int(self.index.itemsize[video])
+        )
 
-    def _read_checked(self, name: str) -> bytes:
-        path = self.folder / name
-        content = path.read_bytes() if path.is_file() else b""
-        if xxhash.xxh3_64_hexdigest(content) != self.manifest.checksums.get(name):
-            raise UserError(f"{path} is missing or damaged. {_REPACK}")
+    def _open(self, video: int) -> BufferedReader:
+        """A file that stands at the video's first value, verified."""
+        shard = f"{self.folder}/{self.manifest.shards[self.index.shard[video]].name}"
+        offset = int(self.index.offset[video])
+        with suppress(FileNotFoundError):
+            if self._cache is None:
+                if file := self._verified(Path(shard).open("rb"), offset, video):  # noqa: SIM115
+                    return file
+            else:
+                key, span = self._piece(video)
+                for _ in range(3):  # the fault may lie in the transfer or in the cache
+                    piece = self._cache.open(key, partial(download, shard, span))
+                    if file := self._verified(piece, offset - span.start, video):
+                        return file
+                    self._cache.forget(key)
+            cause = f"video {self.ids[video]} fails its checksum"
+            raise UserError(f"Shard {shard} is damaged: {cause}. {REPACK}")
+        raise UserError(f"Shard {shard} is missing. {REPACK}")
+
+    def _piece(self, video: int) -> tuple[str, range]:
+        """The neighbours that are downloaded with a video: a key for their content, and where."""
+        videos, offset = self.in_shard(self.index.shard[video]), self.index.offset
+        edges = (offset[video] // PIECE_BYTES + np.arange(2)) * PIECE_BYTES
+        first, end = videos.start + offset[videos.start : videos.stop].searchsorted(edges)
+        content = offset[first:end].tobytes() + self.index.checksum[first:end].tobytes()
+        span = range(offset[first], offset[end - 1] + self.nbytes(end - 1))
+        return xxhash.xxh3_128_hexdigest(content), span
+
+    def _verified(self, file: BufferedReader, offset: int, video: int) -> BufferedReader | None:
+        """Hash a video when first read and after any write to its file; crops then cost a seek."""
+        changed_at = os.fstat(file.fileno()).st_ctime_ns
+        if self._verified_at[video] != changed_at:
+            digest, size = xxhash.xxh3_64(), self.nbytes(video)
+            file.seek(offset)
+            for done in range(0, size, _VERIFY_BYTES):
+                digest.update(file.read(min(_VERIFY_BYTES, size - done)))
+            if digest.intdigest() != int(self.index.checksum[video]):
+                file.close()
+                return None
+            self._verified_at[video] = changed_at
+        file.seek(offset)
+        return file
+
+    def _read_table(self, table: str) -> bytes:
+        name = self.manifest.file_of(table)
+
+        def sound(content: bytes) -> bool:
+            return xxhash.xxh3_64_hexdigest(content) == self.manifest.checksums.get(name)
+
+        content = _read(self.folder, name, sound)
+        if content is None or not sound(content):
+            raise UserError(f"{self.folder}/{name} is missing or damaged. {REPACK}")
         return content
 
 
-def is_packed(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file()
+def is_packed(location: str | Path) -> bool:
+    return _read(_normalized(location), MANIFEST) is not None
 
 
-def _read_manifest(folder: Path) -> Manifest:
-    if not is_packed(folder):
+def read_manifest(folder: str | Path) -> Manifest:
+    # A reply without a stated length can be cut unnoticed.
+    content = _read(folder, MANIFEST, _is_json)
+    if content is None:
         raise UserError(
             f"{folder} is not packed data: it has no {MANIFEST}. Make it with `dist-sstal pack`."
         )
     try:
-        fields = orjson.loads((folder / MANIFEST).read_bytes())
+        fields = orjson.loads(content)
         if fields["version"] > FORMAT_VERSION:
             raise UserError(f"{folder} was packed by a newer dist-sstal. Upgrade to read it.")
         return Manifest.model_validate(fields)
     except (ValueError, KeyError, TypeError) as error:
-        raise UserError(f"{folder / MANIFEST} is damaged. {_REPACK}") from error
+        raise UserError(f"{folder}/{MANIFEST} is damaged. {REPACK}") from error
+
+
+def _normalized(location: str | Path) -> str | Path:
+    return str(location).rstrip("/") if is_url(location) else Path(location)
+
+
+def _read(
+    folder: str | Path, name: str, sound: Callable[[bytes], bool] = lambda _: True
+) -> bytes | None:
+    """A small file, if it is there. A download is repeated until it is `sound`."""
+    try:
+        if isinstance(folder, Path):
+            return (folder / name).read_bytes()
+        return download(f"{folder}/{name}", sound=sound)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
+def _is_json(content: bytes) -> bool:
+    try:
+        orjson.loads(content)
+    except ValueError:
+        return False
+    return True
