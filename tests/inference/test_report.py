@@ -124,7 +124,7 @@ def test_a_run_without_evaluation_shows_its_training(run, open_report):
     page = open_report()
     expect(page.locator("#notice")).to_contain_text("no evaluation subset")
     expect(page.locator("h2:visible")).to_have_text(["Pseudo labels per class", "Training"])
-    expect(page.locator("#curves h3")).to_have_text(["Loss", "Pseudo labels a step"])
+    expect(page.locator("#curves h3")).to_have_text(["Loss", "Pseudo labels per step"])
 
 
 def test_a_job_that_is_writing_its_first_line_is_unfinished(run, open_report):

@@ -67,8 +67,11 @@ function drawClassErrors(classes, byClass) {
     type: "bar", orientation: "h", name, marker: { color }, x: worst.map((label) => byClass[label][kind]),
     hovertemplate: `${name}: %{x}<extra></extra>`,
   }));
-  const yaxis = namedRows(worst.map((label) => classes[label]));
-  return draw(byId("class-errors"), traces.slice(1), { barmode: "stack", bargap: 0.3, showlegend: false, yaxis });
+  return draw(byId("class-errors"), traces.slice(1), {
+    barmode: "stack", bargap: 0.3, showlegend: false, margin: { l: 10, r: 20, t: 10, b: 24 },
+    xaxis: { automargin: false, tickangle: 0, nticks: 5 }, // a tick at the edge would redraw in a loop
+    yaxis: namedRows(worst.map((label) => classes[label])),
+  });
 }
 
 function drawTimeline({ id, duration, truth, found }, classes, threshold) {
@@ -95,14 +98,15 @@ function drawTimeline({ id, duration, truth, found }, classes, threshold) {
     ...detections,
   ];
   byId("video").textContent = id;
+  const height = Math.max(210, 30 * lanes.length), margin = { l: 10, r: 24, t: 60, b: 10 };
   return draw(byId("timeline"), traces, {
-    height: Math.max(280, 80 + 30 * lanes.length),
-    margin: { l: 10, r: 20, t: 56, b: 10 },
+    height: margin.t + height + margin.b,
+    margin,
     barmode: "overlay",
     showlegend: true,
-    legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yref: "container", yanchor: "top" },
+    legend: { orientation: "h", x: 1, xanchor: "right", y: 1 + 22 / height, yanchor: "bottom" },
     uirevision: id, // keeps the zoom while the slider moves
-    xaxis: { range: duration && [0, duration], side: "top", ticksuffix: " s", fixedrange: false },
+    xaxis: { range: duration && [0, duration], side: "top", ticksuffix: " s", fixedrange: false, automargin: false },
     yaxis: { ...namedRows(lanes.map((label) => classes[label])), showgrid: true },
   });
 }

@@ -42,7 +42,7 @@ function showPseudoLabels({ classes, steps, kept }) {
 
 const CURVES = {
   Loss: { loss: "total", classification_loss: "class", regression_loss: "regression", consistency_loss: "consistency" },
-  "Pseudo labels a step": { pseudo_labels: "kept" },
+  "Pseudo labels per step": { pseudo_labels: "kept" },
   "Pseudo labels against hidden labels": { pseudo_precision: "precision", pseudo_recall: "recall", pseudo_tiou: "tIoU" },
   "Learning rate": { learning_rate: "rate" },
 };

@@ -38,7 +38,8 @@ def extract_into(
         try:
             features, _ = features_of(path)
         except UserError as error:
-            tell(str(error))
+            with tqdm.external_write_mode():
+                tell(str(error))
             unreadable.append(str(path))
             continue
         with drafting(own[path]) as draft, draft.open("wb") as file:
