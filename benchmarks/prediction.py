@@ -12,7 +12,11 @@ from benchmarks.recipes import LARGE, Recipe
 from dist_sstal.model.weights import ModelCard, save_model
 
 TEST = replace(LARGE, source=THUMOS14_TEST, videos=8, gpu_videos=212)
-WORK = "inference.predict.detect_all,data.detections.write_detections"
+WORK = (
+    "data.features:FeatureSource.read,"
+    "inference.localizer:Localizer.detect,"
+    "data.detections:write_detections"
+)
 
 
 def peer(bench: Bench) -> Result:

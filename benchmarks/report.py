@@ -18,17 +18,17 @@ def table(results: dict[Case, Result]) -> str:
         shares = ", ".join(f"{share:.1%} {name}" for name, share in result.shares.items())
         peak = f"{result.peak_bytes / 1e9:.2f} GB"
         lines.append(f"{case.name:<32}{result!s:<28}{peak:>9}   {shares}".rstrip())
-        lines += [
-            f"    against {other.variant}: {_ratio(result, bar)}"
-            for other, bar in results.items()
-            if other.work == case.work and case.side == "ours" != other.side
-        ]
+        for other, bar in results.items():
+            if other.work == case.work and case.side == "ours" != other.side:
+                lines.append(f"    against {other.variant}: {_speed(result, bar)}")
+                if other.side == "peer":
+                    lines[-1] += f", in {result.peak_bytes / bar.peak_bytes:.0%} of the memory"
     return "\n".join(lines)
 
 
-def _ratio(ours: Result, bar: Result) -> str:
+def _speed(ours: Result, bar: Result) -> str:
     ratio = ours.rate / bar.rate
     text = f"{ratio:.2f}"
     if ours.spread is not None and bar.spread is not None:
         text += f" ± {ratio * math.hypot(ours.spread, bar.spread):.2f}"
-    return f"{text} times the speed, in {ours.peak_bytes / bar.peak_bytes:.0%} of the memory"
+    return f"{text} times the speed"

@@ -13,9 +13,10 @@ from dist_sstal.cli import main
 
 
 def time_calls(name: str) -> list[float]:
-    """Wrap a function, and return the list that each call adds to. A generator adds each wait."""
-    place, _, attribute = name.rpartition(".")
-    owner = pkgutil.resolve_name(place)
+    """Wrap `module:function`, and return the list that each call, or each `next`, adds to."""
+    module, _, path = name.partition(":")
+    holder, _, attribute = path.rpartition(".")
+    owner = pkgutil.resolve_name(f"{module}:{holder}")
     original: Callable[..., Any] = getattr(owner, attribute)
     seconds: list[float] = []
 
