@@ -1,6 +1,8 @@
 """Commands on annotations, features and detections."""
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,14 +11,15 @@ from dist_sstal.errors import UserError
 
 if TYPE_CHECKING:
     from dist_sstal.data.annotations import Entry
+    from dist_sstal.data.features import FeatureSource
 
 
 def pack(
     *,
-    features: Path,
-    annotations: Path,
+    features: Path | None = None,
+    annotations: Path | None = None,
     out: Path,
-    stride: float = 1,
+    stride: float | None = None,
     window: float | None = None,
     fps: float | None = None,
     train_subset: str | None = None,
@@ -29,15 +32,21 @@ def pack(
     stretch: bool = False,
     skip_missing: bool = False,
     float16: bool = False,
+    update: bool = False,
+    replace_labels: bool = False,
+    workers: int | None = None,
+    shard_mb: float = 256,
 ) -> None:
     """Pack feature files and annotations into WebDataset shards for training.
+
+    The same command again resumes it.
 
     Args:
         features: A folder with one .npy, .npz, .pt or .csv file a video, or one HDF5 file.
         annotations: ActivityNet or Label Studio JSON, a CSV or TSV table, or a folder of
             THUMOS14's class files or of frame-wise labels.
         out: The folder to create.
-        stride: Frames from one feature row to the next.
+        stride: Frames from one feature row to the next. By default, what extract recorded, or 1.
         window: Frames that one row covers. By default, the stride.
         fps: The frame rate of videos that state none.
         train_subset: The subset to train on. By default, the one called train or training.
@@ -50,28 +59,45 @@ def pack(
         stretch: Spread each video's rows over its stated duration, for resized features.
         skip_missing: Leave out annotated videos that have no features.
         float16: Store float16, which halves the size.
+        update: Add videos or labels to the packed data in --out. Old shards stay as they are.
+        replace_labels: Let --update replace the labels that a video already has.
+        workers: Shards to write at a time. By default, one a core up to 8.
+        shard_mb: The size of a shard, in MiB of feature files.
     """
     from dist_sstal.data import pack as packing
     from dist_sstal.data.extraction import Extraction
-    from dist_sstal.data.features import FeatureSource, find_features
+    from dist_sstal.data.pack_folder import PackFolder
+    from dist_sstal.data.plan import plan
     from dist_sstal.data.subsets import for_training
 
-    def videos_in(path: Path) -> dict[str, FeatureSource]:
-        found = find_features(path)
-        # The annotation table may lie among the features.
-        if (table := found.get(annotations.stem)) and table.path.samefile(annotations):
-            del found[annotations.stem]
-        return found
+    def read(fps: float | None) -> "dict[str, Entry]":
+        return _read_entries(annotations, columns, fps, background, holdout) if annotations else {}
 
-    _check_positive(stride=stride, window=window, fps=fps, channels=channels)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise UserError(f"{out} exists and is not an empty folder. Choose another --out.")
-    entries = _read_entries(annotations, columns, fps, background, holdout)
-    train, evaluation = for_training(entries, train_subset, eval_subset)
-    pool = videos_in(unlabeled) if unlabeled else {}
-    plan = packing.plan(entries, train, evaluation, videos_in(features), pool, skip_missing)
-    extraction = Extraction(stride, window or stride, fps, stretch)
-    print(packing.write(plan, out, extraction, channels, float16))
+    _check_positive(stride=stride, window=window, fps=fps)
+    _check_positive(channels=channels, workers=workers, shard_mb=shard_mb)
+    if not (annotations or unlabeled if update else annotations and features):
+        needs = "--annotations or --unlabeled" if update else "--features and --annotations"
+        raise UserError(f"pack needs {needs}. See --help.")
+    if replace_labels and not update:
+        raise UserError("--replace_labels goes with --update. Add that, or leave it out.")
+    folder = PackFolder(out)
+    with folder.claimed():
+        old = folder.old if update else None
+        if update and not old:
+            raise UserError(f"{out} holds no packed data to update. Leave out --update.")
+        entries = read(fps)
+        train, evaluation = for_training(entries, train_subset, eval_subset)
+        found, pool = _videos_in(features, annotations), _videos_in(unlabeled, annotations)
+        sources = [path for path in (features, unlabeled) if path]
+        extraction = Extraction.of(sources, old, stride, window, fps, stretch)
+        if (made := extraction.extractor) and fps not in (None, made.fps) and _in_seconds(read):
+            raise UserError(f"--fps {fps:g}: the features come from {made}. Leave it out.")
+        chosen = plan(entries, train, evaluation, found, pool, skip_missing, old.ids if old else ())
+        options = packing.Options(channels, float16, workers, int(shard_mb * 2**20))
+        if old:
+            print(packing.update(chosen, folder, extraction, options, replace_labels))
+        else:
+            print(packing.write(chosen, folder, extraction, options))
 
 
 def evaluate(
@@ -124,6 +150,24 @@ def _read_entries(
     names = _items(background) if background else None
     entries = read_annotations(path, columns=_headings(columns), fps=fps, background=names)
     return hold_out(entries, held) if held else entries
+
+
+def _in_seconds(read: Callable[[None], object]) -> bool:
+    """Whether annotations can be read without --fps. Those that count frames need their own."""
+    with suppress(UserError):
+        read(None)
+        return True
+    return False
+
+
+def _videos_in(path: Path | None, annotations: Path | None) -> "dict[str, FeatureSource]":
+    from dist_sstal.data.features import find_features
+
+    found = find_features(path) if path else {}
+    # The annotation table may lie among the features.
+    if annotations and (table := found.get(annotations.stem)) and table.path.samefile(annotations):
+        del found[annotations.stem]
+    return found
 
 
 def _items(text: str) -> list[str]:

@@ -4,12 +4,16 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from dist_sstal.data.annotations import Entry
+from dist_sstal.data.extractor_record import Extractor, read_extractor
 from dist_sstal.data.features import FeatureSource
+from dist_sstal.data.packed import PackedData
 from dist_sstal.errors import UserError
 from dist_sstal.timeline import Timeline
 
+_UNKNOWN = "an unrecorded extractor"
 _log = logging.getLogger(__name__)
 
 
@@ -19,12 +23,45 @@ class Extraction:
     window: float
     fps: float | None = None  # for videos that state none
     stretch: bool = False  # the rows span each stated duration, however many they are
+    extractor: Extractor | None = None  # its clock counts, and not each video's frame rate
+
+    @classmethod
+    def of(
+        cls,
+        sources: Sequence[Path],
+        old: PackedData | None,
+        stride: float | None,
+        window: float | None,
+        fps: float | None,
+        stretch: bool,
+    ) -> "Extraction":
+        """What the flags say, unless the feature `sources` or the data being updated record it."""
+        records: dict[object, Extractor | None] = (
+            {old.folder: old.manifest.extractor} if old else {}
+        )
+        records |= {source: read_extractor(source) for source in sources}
+        (origin, extractor), *others = records.items()
+        for source, other in others:
+            if not (extractor.same_features(other) if extractor and other else extractor is other):
+                raise UserError(
+                    f"{source} comes from {other or _UNKNOWN}, but {origin} from "
+                    f"{extractor or _UNKNOWN}. Extract all videos in the same way."
+                )
+        recorded = old.manifest if old else extractor
+        if recorded is None:
+            return cls(stride or 1, window or stride or 1, fps, stretch)
+        for name, given in {"stride": stride, "window": window}.items():
+            if given not in (None, value := getattr(recorded, name)):
+                raise UserError(f"--{name} {given:g}: {origin} has {name} {value:g}. Leave it out.")
+        if extractor and stretch:
+            raise UserError(f"--stretch: {origin} was extracted on a fixed clock. Leave it out.")
+        return cls(recorded.stride, recorded.window, fps, stretch, extractor)
 
     def knows_fps(self, entry: Entry) -> bool:
-        return bool(entry.fps or self.fps or (self.stretch and entry.duration))
+        return bool(self.extractor or entry.fps or self.fps or (self.stretch and entry.duration))
 
     def timeline(self, entry: Entry, rows: int) -> Timeline:
-        fps = entry.fps or self.fps
+        fps = self.extractor.fps if self.extractor else entry.fps or self.fps
         if self.stretch and entry.duration:
             fps = Timeline(self.stride, self.window, 1).frames(rows) / entry.duration
         assert fps is not None
@@ -39,10 +76,16 @@ class Extraction:
         slack = 3 + self.window / self.stride + 0.002 * rows
         return abs(rows - timeline.rows(entry.duration)) <= slack
 
-    def check(self, source: FeatureSource, entry: Entry, rows: int) -> None:
-        if entry.duration is None or self.fits(entry, rows):
-            return
+    def clock(self, source: object, entry: Entry, rows: int) -> tuple[float, float]:
+        """The frame rate and duration of a video of `rows` rows, if its entry agrees."""
         timeline = self.timeline(entry, rows)
+        if entry.duration is None or self.fits(entry, rows):
+            return timeline.fps, entry.duration or timeline.duration(rows)
+        if self.extractor:
+            raise UserError(
+                f"{source} covers {timeline.duration(rows):g} s, but its annotations state "
+                f"{entry.duration:g} s. Mend that duration, or extract the right video."
+            )
         frames = entry.duration * timeline.fps
         if self.window == self.stride or rows == 1 or frames <= self.window:
             stride = frames / rows

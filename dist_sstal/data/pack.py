@@ -1,170 +1,114 @@
-"""Joining annotations with feature files into packed data."""
+"""Joining annotations with feature files into packed data, new or existing."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Container
+from dataclasses import dataclass, replace
 
 import numpy as np
-from tqdm import tqdm
 
-from dist_sstal.data.annotations import Entry, classes_of
+from dist_sstal.data.contents import Contents, joined
 from dist_sstal.data.extraction import Extraction
-from dist_sstal.data.features import FeatureSource, is_finite
-from dist_sstal.data.id_lists import bare_id, match_ids
-from dist_sstal.data.instances import distinct, from_rows
-from dist_sstal.data.packed import Role
-from dist_sstal.data.shards import Video, write_packed
+from dist_sstal.data.id_lists import match_ids
+from dist_sstal.data.pack_folder import PackFolder
+from dist_sstal.data.packed import Manifest
+from dist_sstal.data.packer import Conversion, pack_shards
+from dist_sstal.data.plan import Item, Plan
+from dist_sstal.data.summary import summary
+from dist_sstal.data.update import check_same_features, relabeled
 from dist_sstal.errors import UserError, some_of
 
 _LAYOUT_SAMPLE = 16  # files
-_ROUNDING = 1e-4  # seconds
-_NO_ENTRY = Entry(from_rows([]))
-_ROLES = {Role.LABELED: "labelled", Role.UNLABELED: "unlabelled", Role.EVALUATION: "evaluation"}
-_REMARKS = {
-    "past the end": "{:,} instances run past their video's end; training clips them.",
-    "dropped": "{:,} instances are repeated, reversed or of zero length, and count for nothing.",
-    "other subsets": "{:,} videos of other subsets are left out.",
-    "missing": "{:,} annotated videos have no features and are left out, of the score too.",
-    "no entry": "{:,} feature files have no annotation entry and are left out; see --unlabeled.",
-    "too large": "{:,} videos have values beyond float16, and stay float32.",
-}
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
-    id: str
-    role: Role
-    source: FeatureSource
-    entry: Entry
+@dataclass(frozen=True)
+class Options:
+    channels: int | None
+    float16: bool
+    workers: int | None
+    shard_bytes: int
 
 
-@dataclass
-class Plan:
-    """The videos to pack, grouped by role, and counts of what the user should hear about."""
-
-    items: list[Item] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
-
-
-def plan(
-    entries: dict[str, Entry],
-    train: dict[str, Entry],
-    evaluation: dict[str, Entry],
-    features: dict[str, FeatureSource],
-    unlabeled: dict[str, FeatureSource],
-    skip_missing: bool,
-) -> Plan:
-    """Pair the chosen ones among all `entries` with their features."""
-    paired = match_ids(entries, features)
-    unpaired = sorted(features.keys() - paired.values())
-    missing = sorted({*train, *evaluation} - paired.keys())
-    if missing and not skip_missing:
-        spare = f" Features without an entry: {some_of(unpaired)}." if unpaired else ""
-        raise UserError(
-            f"{len(missing):,} annotated videos have no features: {', '.join(missing)}.{spare} "
-            "Add or rename the files, or pass --skip_missing."
-        )
-    if not classes_of({video: train[video] for video in train if video in paired}):
-        raise UserError("No training video has both features and an action. Check the ids.")
-    if shared := sorted({*map(bare_id, train)} & {*map(bare_id, evaluation)}):
-        raise UserError(f"{some_of(shared)}: in both training and evaluation data. Keep one.")
-
-    def items(role: Role, chosen: dict[str, Entry]) -> list[Item]:
-        return [
-            Item(v, role, features[paired[v]], chosen[v]) for v in sorted(chosen & paired.keys())
-        ]
-
-    annotated = {*map(bare_id, entries)}
-    pool = [
-        Item(video, Role.UNLABELED, source, _NO_ENTRY)
-        for video, source in unlabeled.items()
-        if bare_id(video) not in annotated
-    ]
-    counts = {
-        "missing": len(missing),
-        "other subsets": len(entries) - len(train) - len(evaluation),
-        "no entry": len(unpaired - unlabeled.keys()),
-    }
-    return Plan(
-        [*items(Role.LABELED, train), *pool, *items(Role.EVALUATION, evaluation)], Counter(counts)
+def write(plan: Plan, folder: PackFolder, extraction: Extraction, options: Options) -> str:
+    """Pack the videos, or find that `folder` already holds just them. Returns a summary."""
+    old, ids = folder.old, [item.id for item in plan.items]
+    other = UserError(
+        f"{folder.path} holds other packed data. Choose another --out, or add to it with --update."
     )
+    if old and old.ids != ids:
+        raise other
+    _check_rates(plan.items, extraction)
+    conversion = _conversion(plan.items, extraction, options)
+    target = None if old else folder
+    parts = pack_shards(plan.items, conversion, target, options.workers, options.shard_bytes)
+    contents = Contents.of(ids, joined(parts), [item.entry.actions for item in plan.items])
+    _check_times(contents, plan.annotated)
+    blank = Manifest.blank(
+        stride=extraction.stride,
+        window=extraction.window,
+        extractor=extraction.extractor,
+        channels=conversion.channels,
+    )
+    if not old:
+        folder.publish(*contents.files(folder.path, blank))
+    elif not contents.same_as(old) or Manifest.blank(**dict(old.manifest)) != blank:
+        raise other
+    too_large = int((contents.index.itemsize > 2).sum()) if options.float16 else 0
+    heading = f"{'Already packed' if old else 'Packed'} {folder.path}"
+    counts = plan.counts + Counter({"too large": too_large})
+    return "\n".join(summary(heading, blank, contents, counts))
 
 
-def write(
-    plan: Plan, out: Path, extraction: Extraction, channels: int | None, float16: bool
+def update(
+    plan: Plan, folder: PackFolder, extraction: Extraction, options: Options, replace_labels: bool
 ) -> str:
-    """Pack the videos, one in memory at a time, and return a summary for people."""
-    if unknown := [item.id for item in plan.items if not extraction.knows_fps(item.entry)]:
+    """Add the plan's videos and labels to the data in `folder`. Returns a summary."""
+    old = folder.old
+    assert old is not None
+    index, actions = relabeled(old, plan.annotated, extraction, replace_labels)
+    packed_as = match_ids([item.id for item in plan.items], old.ids)
+    new = [item for item in plan.items if item.id not in packed_as]
+    known = [item for item in plan.items if item.id in packed_as]
+    _check_rates(new, extraction)
+    if options.channels not in (None, channels := old.manifest.channels):
+        raise UserError(
+            f"--channels {options.channels}: {old.folder} has {channels}. Leave it out."
+        )
+    conversion = _conversion(plan.items, extraction, replace(options, channels=channels))
+    if known:
+        any_clock = replace(conversion, extraction=Extraction(1, 1, fps=1, stretch=True))
+        found = pack_shards(known, any_clock, None, options.workers)
+        check_same_features(old, [packed_as[item.id] for item in known], joined(found))
+    parts = pack_shards(new, conversion, folder, options.workers, options.shard_bytes)
+    actions += [item.entry.actions for item in new]
+    contents = Contents.of([*old.ids, *(item.id for item in new)], joined([index, *parts]), actions)
+    _check_times(contents, annotated=match_ids(contents.ids, plan.annotated))
+    folder.publish(*contents.files(folder.path, old.manifest))
+    too_large = sum(int((part.itemsize > 2).sum()) for part in parts) if options.float16 else 0
+    counts = plan.counts + Counter({"too large": too_large})
+    heading = f"Updated {folder.path} with {len(new):,} new videos"
+    return "\n".join(summary(heading, old.manifest, contents, counts))
+
+
+def _conversion(items: list[Item], extraction: Extraction, options: Options) -> Conversion:
+    sample = [(i.source, i.entry) for i in items[:: max(1, len(items) // _LAYOUT_SAMPLE)]]
+    return Conversion(extraction, *extraction.layout(sample, options.channels), options.float16)
+
+
+def _check_rates(items: list[Item], extraction: Extraction) -> None:
+    if unknown := [item.id for item in items if not extraction.knows_fps(item.entry)]:
         raise UserError(f"No frame rate is stated for {some_of(unknown)}. Give it with --fps.")
-    sample = plan.items[:: max(1, len(plan.items) // _LAYOUT_SAMPLE)]
-    channels, channels_first = extraction.layout([(i.source, i.entry) for i in sample], channels)
-    tally = _Tally(plan.counts)
-
-    def videos() -> Iterator[Video]:
-        for item in tqdm(plan.items, "Packing", unit=" videos", disable=None, leave=False):
-            values = item.source.read(channels, channels_first=channels_first)
-            extraction.check(item.source, item.entry, len(values))
-            if float16:
-                values = _halved(values)
-                tally.counts["too large"] += values.dtype != np.float16
-            timeline = extraction.timeline(item.entry, len(values))
-            duration = item.entry.duration or timeline.duration(len(values))
-            video = Video(item.id, item.role, values, timeline.fps, duration, item.entry.actions)
-            tally.add(video)
-            yield video
-        tally.check()
-
-    write_packed(out, videos(), stride=extraction.stride, window=extraction.window)
-    heading = (
-        f"Packed {out}: {channels:,} channels, {len(tally.classes):,} classes, "
-        f"stride {extraction.stride:g}, window {extraction.window:g}"
-    )
-    return "\n".join([heading, *tally.lines()])
 
 
-def _halved(values: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        half = values.astype("<f2", copy=False)
-    return half if is_finite(half) else values
-
-
-class _Tally:
-    def __init__(self, counts: Counter[str]) -> None:
-        self.counts = counts.copy()
-        self.videos: Counter[Role] = Counter()
-        self.instances: Counter[Role] = Counter()
-        self.seconds = dict.fromkeys(Role, 0.0)
-        self.classes: set[str] = set()
-        self.example = ""
-
-    def add(self, video: Video) -> None:
-        starts, ends = video.actions.segments.T
-        self.videos[video.role] += 1
-        self.instances[video.role] += len(video.actions)
-        self.seconds[video.role] += video.duration
-        self.classes.update(video.actions.labels)
-        self.counts["dropped"] += len(video.actions) - len(distinct(video.actions))
-        self.counts["past the end"] += int((ends > video.duration + _ROUNDING).sum())
-        if outside := int((starts >= video.duration).sum()):
-            self.counts["outside"] += outside
-            self.example = f"{video.id} lasts {video.duration:g} s, one is at {starts.max():g} s"
-
-    def check(self) -> None:
-        """Published files have a few actions outside their videos; many mean a wrong time base."""
-        outside, total = self.counts["outside"], self.instances.total()
-        if outside > max(2, total / 10) or outside > total / 2:
-            raise UserError(
-                f"{outside:,} of {total:,} instances start after their video ends: {self.example}. "
-                "Check --stride and --fps, and that times are seconds, not frames or milliseconds."
-            )
-
-    def lines(self) -> Iterator[str]:
-        for role, name in _ROLES.items():
-            yield (
-                f"  {name:<10} {self.videos[role]:>7,} videos"
-                f" {self.seconds[role] / 3600:9.2f} hours {self.instances[role]:>9,} instances"
-            )
-        yield from (text.format(self.counts[k]) for k, text in _REMARKS.items() if self.counts[k])
-        if not self.videos[Role.EVALUATION]:
-            yield "There is no evaluation subset, so training will give no score; see --holdout."
+def _check_times(contents: Contents, annotated: Container[str]) -> None:
+    """Published files have a few actions outside their videos; many mean a wrong time base."""
+    owners, starts = contents.labels.owners, contents.labels.segments[:, 0]
+    given = np.array([name in annotated for name in contents.ids])[owners]
+    outside = np.flatnonzero(given & (starts >= contents.index.duration[owners]))
+    count, total = len(outside), int(given.sum())
+    if count > max(2, total / 10) or count > total / 2:
+        video, start = owners[outside[-1]], starts[outside[-1]]
+        raise UserError(
+            f"{count:,} of {total:,} instances start after their video ends: {contents.ids[video]} "
+            f"lasts {contents.index.duration[video]:g} s, one is at {start:g} s. "
+            "Check --stride and --fps, and that times are seconds, not frames or milliseconds."
+        )

@@ -6,14 +6,13 @@ An update writes its tables under new names, which the manifest then lists.
 """
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import numpy as np
 import orjson
@@ -62,6 +61,11 @@ class Manifest(pydantic.BaseModel):
     extractor: Extractor | None = None
     shards: list[Shard]
     checksums: dict[Annotated[str, pydantic.Field(pattern=f"^{TABLE_NAME}$")], str]
+
+    @classmethod
+    def blank(cls, **fields: object) -> "Manifest":
+        """A manifest of no videos yet."""
+        return cls.model_validate(fields | {"classes": [], "shards": [], "checksums": {}})
 
     def file_of(self, table: str) -> str:
         stem = table.partition(".")[0]
@@ -150,6 +154,12 @@ class PackedData:
         if raw is not out:
             out[:] = raw
 
+    def whole_shard(self, shard: Shard) -> BinaryIO:
+        """A shard as it is, unverified and past the cache."""
+        if isinstance(self.folder, Path):
+            return (self.folder / shard.name).open("rb")
+        return BytesIO(download(f"{self.folder}/{shard.name}", range(shard.size)))
+
     def nbytes(self, video: int) -> int:
         return (
             int(self.index.rows[video]) * self.manifest.channels * int(self.index.itemsize[video])
@@ -158,21 +168,28 @@ class PackedData:
     def _open(self, video: int) -> BufferedReader:
         """A file that stands at the video's first value, verified."""
         shard = f"{self.folder}/{self.manifest.shards[self.index.shard[video]].name}"
-        offset = int(self.index.offset[video])
-        with suppress(FileNotFoundError):
-            if self._cache is None:
-                if file := self._verified(Path(shard).open("rb"), offset, video):  # noqa: SIM115
+        try:
+            for file, start in self._copies(shard, video):
+                offset = int(self.index.offset[video]) - start
+                if self._is_sound(file, offset, video):
+                    file.seek(offset)
                     return file
-            else:
-                key, span = self._piece(video)
-                for _ in range(3):  # the fault may lie in the transfer or in the cache
-                    piece = self._cache.open(key, partial(download, shard, span))
-                    if file := self._verified(piece, offset - span.start, video):
-                        return file
-                    self._cache.forget(key)
-            cause = f"video {self.ids[video]} fails its checksum"
-            raise UserError(f"Shard {shard} is damaged: {cause}. {REPACK}")
-        raise UserError(f"Shard {shard} is missing. {REPACK}")
+                file.close()
+        except FileNotFoundError as error:
+            raise UserError(f"Shard {shard} is missing. {REPACK}") from error
+        cause = f"video {self.ids[video]} fails its checksum"
+        raise UserError(f"Shard {shard} is damaged: {cause}. {REPACK}")
+
+    def _copies(self, shard: str, video: int) -> Iterator[tuple[BufferedReader, int]]:
+        """Files to try for a video, each with the position in the shard where it starts."""
+        if self._cache is None:
+            path = Path(shard)
+            yield path.open("rb"), 0
+            return
+        key, span = self._piece(video)
+        for _ in range(3):  # the fault may lie in the transfer or in the cache
+            yield self._cache.open(key, partial(download, shard, span)), span.start
+            self._cache.forget(key)
 
     def _piece(self, video: int) -> tuple[str, range]:
         """The neighbours that are downloaded with a video: a key for their content, and where."""
@@ -183,7 +200,7 @@ class PackedData:
         span = range(offset[first], offset[end - 1] + self.nbytes(end - 1))
         return xxhash.xxh3_128_hexdigest(content), span
 
-    def _verified(self, file: BufferedReader, offset: int, video: int) -> BufferedReader | None:
+    def _is_sound(self, file: BufferedReader, offset: int, video: int) -> bool:
         """Hash a video when first read and after any write to its file; crops then cost a seek."""
         changed_at = os.fstat(file.fileno()).st_ctime_ns
         if self._verified_at[video] != changed_at:
@@ -192,11 +209,9 @@ class PackedData:
             for done in range(0, size, _VERIFY_BYTES):
                 digest.update(file.read(min(_VERIFY_BYTES, size - done)))
             if digest.intdigest() != int(self.index.checksum[video]):
-                file.close()
-                return None
+                return False
             self._verified_at[video] = changed_at
-        file.seek(offset)
-        return file
+        return True
 
     def _read_table(self, table: str) -> bytes:
         name = self.manifest.file_of(table)

@@ -1,33 +1,30 @@
 """Writing the packed format: features go to shards one video at a time."""
 
 import io
+import itertools
+import struct
 import tarfile
-from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO, Protocol, TypeVar
 
 import numpy as np
 import orjson
-import safetensors.numpy
-import webdataset
 import xxhash
 
-from dist_sstal.data.packed import (
-    IDS,
-    INDEX,
-    LABELS,
-    MANIFEST,
-    Index,
-    Labels,
-    Manifest,
-    Role,
-    Shard,
-)
+from dist_sstal.data.contents import Contents, joined, shard_name
+from dist_sstal.data.packed import MANIFEST, Index, Manifest, Role
 from dist_sstal.files import drafting
 from dist_sstal.segments import Actions
 
-SHARD_BYTES = 256 << 20
+SHARD_BYTES, SHARD_VIDEOS = 256 << 20, 2000
+_OVERHEAD = 1920  # about what a video's headers, description and padding take
+_INDEX_TYPES = ("u1", "i4", "i8", "i8", "u1", "u8", "f8", "f8")
+_MODE_AND_OWNER = b"0000444\0" + b"0000000\0" * 2
+_TAIL = struct.pack("101s255s", tarfile.REGTYPE, tarfile.POSIX_MAGIC)
+_TAIL_SUM = sum(b" " * 8 + _TAIL)  # the checksum counts its own field as spaces
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,14 @@ class Video:
     actions: Actions  # empty for an unlabelled video
 
 
+class _HasRole(Protocol):
+    @property
+    def role(self) -> Role: ...
+
+
+T = TypeVar("T", bound=_HasRole)
+
+
 def write_packed(
     folder: Path,
     videos: Iterable[Video],
@@ -49,115 +54,76 @@ def write_packed(
     shard_bytes: int = SHARD_BYTES,
 ) -> None:
     """Write at least one video to `folder`, which appears complete or not at all."""
+    ids, actions, widths = list[str](), list[Actions](), set[int]()
+
+    def noted(video: Video) -> Video:
+        ids.append(video.id)
+        actions.append(video.actions)
+        widths.add(video.features.shape[1])
+        return video
+
     with drafting(folder) as draft:
         draft.mkdir()
-        writer = _Writer(draft, shard_bytes)
-        try:
-            for video in videos:
-                writer.add(video)
-        finally:
-            writer.close_shard()
-        writer.write_tables(stride, window)
+        parts = []
+        for number, run in enumerate(in_shards(videos, lambda v: v.features.nbytes, shard_bytes)):
+            with (draft / shard_name(number)).open("wb") as file:
+                parts.append(write_shard(file, number, len(ids), map(noted, run)))
+        [channels] = widths
+        blank = Manifest.blank(stride=stride, window=window, channels=channels)
+        manifest, tables = Contents.of(ids, joined(parts), actions).files(draft, blank)
+        for name, content in (tables | {MANIFEST: manifest}).items():
+            (draft / name).write_bytes(content)
 
 
-class _SeekableTarWriter(webdataset.TarWriter):
-    """Writes straight to the file, whose position then tells where each member lies."""
+def in_shards(videos: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[Iterator[T]]:
+    """Cut videos into runs of one role, so that a stream opens only shards that it needs."""
+    number = taken = count = 0
+    role = None
 
-    @staticmethod
-    def tarmode(fileobj: object, compress: object = None) -> str:
-        return "w"
+    def shard_of(video: T) -> int:
+        nonlocal number, taken, count, role
+        if video.role != role or taken >= limit or count == SHARD_VIDEOS:
+            number, taken, count, role = number + 1, 0, 0, video.role
+        taken, count = taken + size(video) + _OVERHEAD, count + 1
+        return number
+
+    return (run for _, run in itertools.groupby(videos, shard_of))
 
 
-class _Writer:
-    def __init__(self, folder: Path, shard_bytes: int) -> None:
-        self.folder, self.shard_bytes = folder, shard_bytes
-        self.tar: webdataset.TarWriter | None = None
-        self.shards: list[Shard] = []
-        self.ids: list[str] = []
-        self.channels = 0
-        self.index = {
-            "role": array("B"),
-            "shard": array("i"),
-            "offset": array("q"),
-            "rows": array("q"),
-            "itemsize": array("B"),
-            "checksum": array("Q"),
-            "fps": array("d"),
-            "duration": array("d"),
-        }
-        self.first_label, self.segments = array("q", [0]), array("d")
-        self.names: list[str] = []
-
-    def add(self, video: Video) -> None:
-        # A shard holds one role, so that a stream opens only shards that it needs.
-        if self.tar is None or self.index["role"][-1] != video.role or self._full():
-            self.close_shard()
-            self.tar = self._open_shard()
-        features = np.ascontiguousarray(video.features)
-        npy = io.BytesIO()
-        np.save(npy, features, allow_pickle=False)
-        about = {"id": video.id, "fps": video.fps, "duration": video.duration}
+def write_shard(file: BinaryIO, number: int, first_key: int, videos: Iterable[Video]) -> Index:
+    """Write a WebDataset tar. Its own writer copies each array twice, and imports torch."""
+    entries, position = [], 0
+    for key, video in enumerate(videos, first_key):
+        values = np.ascontiguousarray(video.features)
+        about = orjson.dumps({"id": video.id, "fps": video.fps, "duration": video.duration})
+        npy = _npy_header(values.dtype.str, values.shape)
+        size = len(npy) + values.nbytes
         # Keys are numbers because WebDataset cuts a key at its first dot.
-        key = f"{len(self.ids):09d}"
-        self.tar.write({"__key__": key, "json": orjson.dumps(about), "npy": npy.getvalue()})
-        # Members go in order of name, so the values end where the padding of the last begins.
-        values_end = self.file.tell() - -npy.tell() % tarfile.BLOCKSIZE
-        entry = {
-            "role": video.role,
-            "shard": len(self.shards) - 1,
-            "offset": values_end - features.nbytes,
-            "rows": len(features),
-            "itemsize": features.itemsize,
-            "checksum": xxhash.xxh3_64_intdigest(features.data),
-            "fps": video.fps,
-            "duration": video.duration,
-        }
-        for name, value in entry.items():
-            self.index[name].append(value)
-        self.shards[-1].videos += 1
-        self.ids.append(video.id)
-        self.channels = features.shape[1]
-        self.segments.extend(video.actions.segments.ravel())
-        self.names += video.actions.labels
-        self.first_label.append(len(self.names))
+        head = _tar_header(f"{key:09d}.json", len(about)) + about + _padding(len(about))
+        head += _tar_header(f"{key:09d}.npy", size) + npy
+        offset = position + len(head)
+        position += file.write(head) + file.write(values.data) + file.write(_padding(size))
+        stored = (offset, len(values), values.itemsize, xxhash.xxh3_64_intdigest(values.data))
+        entries.append((video.role, number, *stored, video.fps, video.duration))
+    position += file.write(bytes(2 * tarfile.BLOCKSIZE))
+    file.write(bytes(-position % tarfile.RECORDSIZE))
+    return Index(*map(np.array, zip(*entries, strict=True), _INDEX_TYPES))
 
-    def _full(self) -> bool:
-        return self.file.tell() >= self.shard_bytes
 
-    def _open_shard(self) -> webdataset.TarWriter:
-        self.shards.append(Shard(name=f"shard-{len(self.shards):06d}.tar", size=0, videos=0))
-        self.file = (self.folder / self.shards[-1].name).open("wb")
-        return _SeekableTarWriter(self.file, encoder=False, mtime=0)
+def _tar_header(name: str, size: int) -> bytes:
+    """A ustar header, without the cost of `TarInfo.tobuf`, which rules for small videos."""
+    length = b"%011o\0" % size if size < 8**11 else b"\x80" + size.to_bytes(11)
+    fields = struct.pack("100s24s12s12s", name.encode(), _MODE_AND_OWNER, length, b"0" * 11)
+    return fields + b"%06o\0 " % (sum(fields) + _TAIL_SUM) + _TAIL
 
-    def close_shard(self) -> None:
-        if self.tar is not None:
-            self.tar.close()
-            self.shards[-1].size = self.file.tell()
-            self.file.close()
-            self.tar = None
 
-    def write_tables(self, stride: float, window: float) -> None:
-        classes = sorted(set(self.names))
-        number = {name: position for position, name in enumerate(classes)}
-        index = Index(**{name: np.array(column) for name, column in self.index.items()})
-        labels = Labels(
-            first=np.array(self.first_label),
-            segments=np.array(self.segments).reshape(-1, 2),
-            classes=np.array([number[name] for name in self.names], np.int32),
-        )
-        tables = {
-            IDS: orjson.dumps(self.ids),
-            INDEX: safetensors.numpy.save(vars(index)),
-            LABELS: safetensors.numpy.save(vars(labels)),
-        }
-        for name, content in tables.items():
-            (self.folder / name).write_bytes(content)
-        manifest = Manifest(
-            stride=stride,
-            window=window,
-            channels=self.channels,
-            classes=classes,
-            shards=self.shards,
-            checksums={name: xxhash.xxh3_64_hexdigest(content) for name, content in tables.items()},
-        )
-        (self.folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+def _padding(size: int) -> bytes:
+    return bytes(-size % tarfile.BLOCKSIZE)
+
+
+@lru_cache(4096)
+def _npy_header(dtype: str, shape: tuple[int, ...]) -> bytes:
+    header = io.BytesIO()
+    fields = {"descr": dtype, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header, fields)
+    return header.getvalue()

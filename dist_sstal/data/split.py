@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dist_sstal.data.id_lists import match_ids, read_ids
+from dist_sstal.data.id_lists import bare_id, match_ids, read_ids
 from dist_sstal.data.packed import PackedData, Role
 from dist_sstal.errors import UserError, some_of
 
@@ -35,7 +35,8 @@ def _share(text: str) -> float:
 
 def _listed(data: PackedData, annotated: np.ndarray, path: Path) -> np.ndarray:
     ids = read_ids(path)
-    number = {data.ids[video]: video for video in annotated.tolist()}
+    wanted = {*map(bare_id, ids)}  # the others may be a million
+    number = {data.ids[v]: v for v in annotated if bare_id(data.ids[v]) in wanted}
     matched = match_ids(ids, number)
     if unknown := [name for name in ids if name not in matched]:
         raise UserError(
@@ -47,18 +48,30 @@ def _listed(data: PackedData, annotated: np.ndarray, path: Path) -> np.ndarray:
 
 def _covering(data: PackedData, shuffled: np.ndarray, count: int) -> np.ndarray:
     """`count` videos in the order given, but first those that bring in the rarest classes."""
-    place = np.full(len(data.ids), len(shuffled))
-    place[shuffled] = np.arange(len(shuffled))
-    places, classes = place[data.labels.owners], data.labels.classes
-    places, classes = places[places < len(shuffled)], classes[places < len(shuffled)]
+    places, shown, frequency = _classes_shown(data, shuffled)
+    holders = np.split(places[shown.argsort(kind="stable")], np.bincount(shown).cumsum())
+    gain = np.bincount(places)  # how many missing classes each video shows
+    missing = frequency > 0
     chosen: list[int] = []
-    while len(classes) and len(chosen) < count:
-        missing, frequency = np.unique(classes, return_counts=True)
-        holders = np.unique(places[classes == missing[frequency.argmin()]])
-        pairs = np.unique(places * len(data.manifest.classes) + classes)
-        gain = np.bincount(pairs // len(data.manifest.classes))
-        chosen.append(holders[gain[holders].argmax()])
-        open_ = ~np.isin(classes, classes[places == chosen[-1]])
-        places, classes = places[open_], classes[open_]
-    rest = np.setdiff1d(np.arange(len(shuffled)), chosen)
-    return np.sort(shuffled[[*chosen, *rest[: count - len(chosen)]]])
+    for rarest in frequency.argsort(kind="stable"):
+        if missing[rarest] and len(chosen) < count:
+            chosen.append(best := holders[rarest][gain[holders[rarest]].argmax()])
+            own = shown[places.searchsorted(best) : places.searchsorted(best, "right")]
+            for found in own[missing[own]]:
+                missing[found] = False
+                gain[holders[found]] -= 1
+    rest = np.delete(shuffled, chosen)[: count - len(chosen)]
+    return np.sort(np.concatenate([shuffled[chosen], rest]))
+
+
+def _classes_shown(data: PackedData, shuffled: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The ascending pairs of a place in `shuffled` and a class there; instances by class."""
+    place = np.full(len(data.ids), -1, np.int32)
+    place[shuffled] = np.arange(len(shuffled))
+    places = place[data.labels.owners]
+    places, classes = places[places >= 0], data.labels.classes[places >= 0]
+    order = np.lexsort((classes, places))
+    places, classes = places[order], classes[order]
+    new = np.ones(len(places), bool)
+    new[1:] = (places[1:] != places[:-1]) | (classes[1:] != classes[:-1])
+    return places[new], classes[new], np.bincount(classes)
