@@ -1,5 +1,6 @@
 """Which training videos keep their labels. Nothing past this module sees the other labels."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from dist_sstal.data.id_lists import bare_id, match_ids, read_ids
 from dist_sstal.data.packed import PackedData, Role
 from dist_sstal.errors import UserError, some_of
+
+_log = logging.getLogger(__name__)
 
 
 def choose_labeled(data: PackedData, labeled: str | None, seed: int) -> np.ndarray:
@@ -38,12 +41,16 @@ def _listed(data: PackedData, annotated: np.ndarray, path: Path) -> np.ndarray:
     wanted = {*map(bare_id, ids)}  # the others may be a million
     number = {data.ids[v]: v for v in annotated if bare_id(data.ids[v]) in wanted}
     matched = match_ids(ids, number)
-    if unknown := [name for name in ids if name not in matched]:
+    unknown = [name for name in ids if name not in matched]
+    if unknown and matched and path.match("video_info*.csv"):
+        # Each download of ActivityNet lacks some of the videos that its published splits name.
+        _log.warning(f"{len(unknown):,} labelled videos of {path} are not in {data.folder}.")
+    elif unknown:
         raise UserError(
             f"{path} lists {some_of(unknown)}, not among the labelled training videos of "
             f"{data.folder}, such as {data.ids[annotated[0]]}. List only those."
         )
-    return np.unique([number[matched[name]] for name in ids])
+    return np.unique([number[name] for name in matched.values()])
 
 
 def _covering(data: PackedData, shuffled: np.ndarray, count: int) -> np.ndarray:

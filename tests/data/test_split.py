@@ -36,3 +36,25 @@ def test_an_evaluation_video_cannot_be_listed(data, tmp_path):
     (tmp_path / "ids.txt").write_text("v1\nv21\n")
     with pytest.raises(UserError, match="lists v21, not among the labelled training videos"):
         choose_labeled(data, str(tmp_path / "ids.txt"), 0)
+
+
+def test_the_video_that_brings_most_classes_is_preferred(tmp_path):
+    shown = ["ab", "aa", "b", "bc", "cd", "c", "d", "d", "b", ""]
+    videos = [
+        replace(video, actions=Actions(np.tile([1.0, 2], (len(labels), 1)), list(labels)))
+        for video, labels in zip(tiny_videos(10, 0), shown, strict=True)
+    ]
+    data = PackedData(pack_videos(tmp_path / "data", videos))
+    assert {tuple(choose_labeled(data, "0.2", seed)) for seed in range(8)} == {(0, 4)}
+
+
+def test_listed_ids_may_be_spelled_as_files(data, tmp_path):
+    (tmp_path / "ids.txt").write_text("v12.mp4\nv_v3\nv1\n")
+    assert choose_labeled(data, str(tmp_path / "ids.txt"), 0).tolist() == [1, 3, 12]
+
+
+def test_a_published_split_may_name_videos_that_the_download_lacks(data, tmp_path, caplog):
+    path = tmp_path / "video_info_new_0.9.csv"
+    path.write_text("video,subset\nv_v2,training\nv_gone,training\nv_v3,training_unlabel\n")
+    assert choose_labeled(data, str(path), 0).tolist() == [2]
+    assert "1 labelled videos of" in caplog.text
