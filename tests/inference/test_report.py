@@ -8,11 +8,13 @@ from playwright.sync_api import expect, sync_playwright
 
 from dist_sstal.cli.flags import bind
 from dist_sstal.cli.report import report
+from dist_sstal.config import Decode, Model
 from dist_sstal.data.detections import write_detections
 from dist_sstal.data.instances import from_rows
 from dist_sstal.errors import UserError
 from dist_sstal.inference.report.history import curves, pseudo_labels
 from dist_sstal.metrics.average_precision import score
+from dist_sstal.model.weights import ModelCard, save_model
 
 BOLD, SCRIPT, ODD_VIDEO = "<b>", "</script>", "<i>$a &amp; b"
 TRUTH = {"first": [(BOLD, 0, 10), (SCRIPT, 20, 30), ("2024", 40, 50)], ODD_VIDEO: [(BOLD, 5, 9)]}
@@ -42,7 +44,10 @@ def run(tmp_path):
     detections = {"first": from_rows(*zip(*FOUND, strict=True))}
     write_detections(tmp_path / "detections.json", detections)
     result = score({video: from_rows(rows) for video, rows in TRUTH.items()}, detections, [0.5, 1])
-    (tmp_path / "result.json").write_text(json.dumps(result | {"threshold": 0.45}))
+    (tmp_path / "result.json").write_text(json.dumps(result))
+    sizes = {"channels": 1, "classes": ["any"], "stride": 1, "window": 1, "fps": 1}
+    card = ModelCard(model=Model(width=8, levels=1), decode=Decode(), threshold=0.45, **sizes)
+    save_model(tmp_path / "model.safetensors", card, card.build().state_dict())
     return tmp_path
 
 

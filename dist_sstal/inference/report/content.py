@@ -15,10 +15,10 @@ from dist_sstal.data.text import checked, read_json, read_text
 from dist_sstal.errors import UserError
 from dist_sstal.inference.report.history import curves, pseudo_labels, read_log
 from dist_sstal.metrics.error_types import diagnose
+from dist_sstal.model.weights import load_model
 from dist_sstal.segments import Actions
 
 MATCH_TIOU = 0.5
-USUAL_THRESHOLD = 0.3  # for a run that chose none
 _SCORE_DIGITS, _TIME_DIGITS = 4, 3
 
 
@@ -28,7 +28,6 @@ class _Result(pydantic.BaseModel):
     AP: dict[str, dict[str, float]]
     videos: int
     instances: int
-    threshold: float | None = None
 
 
 def content_of(run: Path) -> dict[str, Any]:
@@ -49,7 +48,7 @@ def content_of(run: Path) -> dict[str, Any]:
         "curves": curves(log),
         "pseudo": pseudo_labels(log),
         "result": result and result.model_dump(),
-        "evaluation": result and _evaluation(run, result.threshold),
+        "evaluation": result and _evaluation(run),
     }
 
 
@@ -59,7 +58,7 @@ def _read_result(path: Path) -> _Result | None:
     return checked(pydantic.TypeAdapter(_Result), read_json(path), path, "what train wrote")
 
 
-def _evaluation(run: Path, threshold: float | None) -> dict[str, Any] | None:
+def _evaluation(run: Path) -> dict[str, Any] | None:
     truth_file, detections_file = run / "truth.json", run / "detections.json"
     if not (truth_file.exists() and detections_file.exists()):
         return None
@@ -70,7 +69,7 @@ def _evaluation(run: Path, threshold: float | None) -> dict[str, Any] | None:
     videos = tqdm(sorted(truth.items()), "Sorting errors", unit=" videos", delay=2, disable=None)
     return {
         "tiou": MATCH_TIOU,
-        "threshold": np.round(USUAL_THRESHOLD if threshold is None else threshold, _SCORE_DIGITS),
+        "threshold": np.round(load_model(run)[0].threshold, _SCORE_DIGITS),
         "classes": names,
         "videos": [_video(v, entry, found.get(v, nothing), numbers) for v, entry in videos],
     }

@@ -1,0 +1,33 @@
+import numpy as np
+
+from dist_sstal.config import Decode, Model
+from dist_sstal.inference.shortlist import score_at, shortlist
+from dist_sstal.model.weights import ModelCard
+from dist_sstal.segments import Actions
+
+FOUND = Actions(
+    np.array([[20.0, 30], [0, 10], [1, 11], [0, 10], [10, 20], [40, 50]]),
+    ["dive", "dive", "dive", "cliff", "cliff", "dive"],
+    np.array([0.9, 0.8, 0.7, 0.6, 0.5, 0.1]),
+)
+
+
+def card(coexisting):
+    time_base = {"stride": 1, "window": 1, "fps": 1, "channels": 1}
+    classes = {"classes": ["cliff", "dive"], "coexisting": coexisting}
+    return ModelCard(model=Model(), decode=Decode(), threshold=0.3, **time_base, **classes)
+
+
+def test_duplicates_rivals_and_low_scores_go_and_the_rest_is_in_order_of_time():
+    assert shortlist(FOUND, card([])).scores.tolist() == [0.8, 0.5, 0.9]
+    assert shortlist(FOUND, card([]), threshold=0).scores.tolist() == [0.8, 0.5, 0.9, 0.1]
+    assert not shortlist(FOUND, card([]), threshold=1)
+
+
+def test_classes_seen_together_or_unknown_share_a_span():
+    for coexisting in ([(0, 1), (1, 0)], None):
+        assert shortlist(FOUND, card(coexisting)).labels == ["dive", "cliff", "cliff", "dive"]
+
+
+def test_the_score_that_leaves_a_count():
+    assert [score_at([FOUND, FOUND], count, card([])) for count in (2, 3, 6)] == [0.9, 0.8, 0.5]
