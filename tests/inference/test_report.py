@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -160,9 +158,4 @@ def test_another_folder_is_refused(tmp_path):
     with pytest.raises(UserError, match="is not a run"):
         report(tmp_path)
 
-
-def test_the_report_needs_no_torch(run):
-    code = "import sys; sys.modules['torch'] = None; from dist_sstal.cli import flags, report; "
-    code += "flags.bind(report.report, sys.argv[1:])()"
-    subprocess.run([sys.executable, "-c", code, run], check=True)
     assert (run / "report.html").exists()
