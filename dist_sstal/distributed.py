@@ -1,9 +1,9 @@
 """What ranks do together. Everything here also works alone, without a process group."""
 
-import functools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
@@ -13,6 +13,37 @@ from torch import Tensor
 from dist_sstal.errors import ReportedError, UserError, tell
 
 Item = TypeVar("Item")
+_host_group: dist.ProcessGroup | None = None  # on CPUs, the default group serves
+
+
+def connect(timeout: timedelta) -> None:
+    """Meet the ranks that the launcher's environment names, if any."""
+    global _host_group
+    backend = "nccl" if device().type == "cuda" else "gloo"
+    if "RANK" not in os.environ:  # alone, so there is nobody to meet at a port
+        os.environ["LOCAL_RANK"] = "0"
+        dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
+        return
+    with in_contact():
+        dist.init_process_group(backend, timeout=timeout)
+        if backend != "gloo":
+            _host_group = dist.new_group(backend="gloo", timeout=timeout)
+
+
+@contextmanager
+def in_contact() -> Iterator[None]:
+    """Turn the error of a broken collective into a message. Each rank that is left says it."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not isinstance(error, dist.DistError) and "gloo/transport" not in str(error):
+            raise
+        detail = str(error).partition("\n")[0].split("] ", 1)[-1].partition(". ")[0]
+        raise UserError(
+            f"Rank {os.environ.get('RANK', 0)} has no contact with another rank, which died, is "
+            f"unreachable or was silent for runtime.timeout ({detail}). "
+            "The same command resumes from the last checkpoint."
+        ) from error
 
 
 def rank() -> int:
@@ -55,19 +86,21 @@ def all_gather(tensor: Tensor) -> Tensor:
     return parts.flatten(0, 1)
 
 
+@in_contact()
 def all_gather_objects(item: Item) -> list[Item]:
     items = [item] * world_size()
     if world_size() > 1:
-        dist.all_gather_object(items, item, group=_host_group())
+        dist.all_gather_object(items, item, group=_host_group)
     return items
 
 
+@in_contact()
 def any_rank(flag: bool) -> bool:
     """Whether the flag is set on some rank. It travels between hosts, so no device waits for it."""
     if world_size() == 1:
         return flag
     count = torch.tensor(int(flag))
-    dist.all_reduce(count, group=_host_group())
+    dist.all_reduce(count, group=_host_group)
     return bool(count)
 
 
@@ -92,8 +125,3 @@ def say(message: str) -> None:
     """Tell the user something, once for all ranks."""
     if is_main():
         tell(message)
-
-
-@functools.cache
-def _host_group() -> dist.ProcessGroup | None:
-    return None if dist.get_backend() == "gloo" else dist.new_group(backend="gloo")

@@ -11,7 +11,7 @@ from torch import Tensor
 from dist_sstal import distributed
 from dist_sstal.data.loader import Cursors
 from dist_sstal.errors import UserError
-from dist_sstal.files import drafting, remove
+from dist_sstal.files import drafting, retire
 
 FORMAT_VERSION = 1
 KEPT = 2
@@ -46,10 +46,10 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
         draft.mkdir()
         (draft / _TENSORS).write_bytes(content)
         (draft / _PROGRESS).write_text(record.model_dump_json(), encoding="utf-8")
-        remove(target)  # only a damaged checkpoint is ever trained past again
+        retire(target)  # only a damaged checkpoint is ever trained past again
     earlier = [path for path in _newest_first(folder) if path <= target]
     for old in earlier[KEPT:]:
-        remove(old)
+        retire(old)
 
 
 def load_newest(folder: Path) -> Checkpoint | None:

@@ -1,18 +1,20 @@
 """The student and its moving-average teacher, each in a DeepSpeed engine, under any ZeRO stage."""
 
 import copy
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import deepspeed
 import torch
-from deepspeed.utils import safe_get_full_optimizer_state, safe_set_full_optimizer_state
+from deepspeed import utils
 from torch import Tensor, nn
 
 from dist_sstal import distributed
 from dist_sstal.config import Config
-from dist_sstal.model.detector import Detector, wants_bf16
+from dist_sstal.model.detector import Detector, Head, wants_bf16
 from dist_sstal.model.weights import Weights
+from dist_sstal.training.deepspeed_config import deepspeed_config
 from dist_sstal.training.schedule import Rates
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
@@ -34,19 +36,14 @@ class Engines:
         self.skipped = torch.zeros(2, dtype=torch.int64, device=device)  # in all, and in a row
         self.optimizer = self._optimizer(student)
 
-        # This operator would need a compiler, and gloo does its work.
-        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
-        self.student = deepspeed.initialize(
-            model=student, optimizer=self.optimizer, config=deepspeed_config(config, config.zero)
-        )[0]
+        self.student = _engine(student, self.optimizer, config, config.zero)
         self.student.enable_backward_allreduce = distributed.world_size() > 1 or config.zero > 0
         # An engine without an optimizer can only be whole or fully sharded.
-        stage = 3 if config.zero == 3 else 0
-        self.teacher = deepspeed.initialize(model=teacher, config=deepspeed_config(config, stage))[
-            0
-        ]
+        self.teacher = _engine(teacher, None, config, 3 if config.zero == 3 else 0)
         self.teacher.eval()
         self._pairs = list(teacher.parameters()), list(student.parameters())
+        if config.zero:  # or a run whose steps were all skipped would have nothing to save
+            self._allocate_optimizer_state()
 
     def micro_batches(self, rows: int) -> Iterator[slice]:
         """Cut this rank's rows into the parts whose gradients accumulate."""
@@ -88,21 +85,25 @@ class Engines:
         state = {"applied": torch.tensor(applied), "skipped": _on_host(self.skipped)}
         for key, parameter, moment in self._moments():
             if self.config.zero:
-                state[key] = _on_host(safe_get_full_optimizer_state(parameter, moment))
+                state[key] = _on_host(utils.safe_get_full_optimizer_state(parameter, moment))
             else:
                 state[key] = _on_host(self.optimizer.state[parameter][moment])
         return state
 
     def load_optimizer_state(self, state: Mapping[str, Tensor]) -> None:
-        self._allocate_optimizer_state()
+        if not self.optimizer.state:
+            self._allocate_optimizer_state()
         self.skipped.copy_(state["skipped"])
         for entry in self.optimizer.state.values():
             entry["step"].fill_(int(state["applied"]))
         for key, parameter, moment in self._moments():
-            if self.config.zero:
-                safe_set_full_optimizer_state(parameter, state[key].to(parameter.device), moment)
+            value = state[key].to(parameter.device)
+            if self.config.zero == 3:
+                utils.safe_set_local_optimizer_state(parameter, _own_piece(value), moment)
+            elif self.config.zero:
+                utils.safe_set_full_optimizer_state(parameter, value, moment)
             else:
-                self.optimizer.state[parameter][moment].copy_(state[key])
+                self.optimizer.state[parameter][moment].copy_(value)
 
     def _moments(self) -> Iterator[tuple[str, nn.Parameter, str]]:
         if self.config.zero in (1, 2):
@@ -117,10 +118,15 @@ class Engines:
         """Adam and ZeRO create their state in the first step, so take one that changes nothing."""
         mean, length = self.student.module.mean, self.config.model.coarsest_stride
         crop = torch.ones(1, length, dtype=torch.int64, device=mean.device)
+        hooks = [p.register_hook(torch.zeros_like) for p in self.student.parameters()]
         for _ in self.micro_batches(1):
             logits, segments = self.student(mean.new_zeros(1, length, len(mean)), crop)
             still = Rates(*mean.new_zeros(len(Rates._fields)))
-            self.update_student(0 * (logits.sum() + segments.sum()), still)
+            self.update_student(logits.sum() + segments.sum(), still)
+        for hook in hooks:
+            hook.remove()
+        for entry in self.optimizer.state.values():
+            entry["step"].zero_()
 
     def _optimizer(self, student: Detector) -> torch.optim.AdamW:
         parameters = list(student.parameters())
@@ -155,19 +161,23 @@ class Engines:
         self.skipped[1] *= skipped
 
 
-def deepspeed_config(config: Config, stage: int) -> dict[str, Any]:
-    return {
-        "train_micro_batch_size_per_gpu": 1,  # required, but used only by DeepSpeed's own loader
-        "gradient_clipping": config.optimizer.clip if stage else 0.0,
-        "timers": {"throughput": {"enabled": False}},  # it would wait for the device
-        "zero_optimization": {
-            "stage": stage,
-            "reduce_bucket_size": 1 << 24,
-            "allgather_bucket_size": 1 << 24,
-            # A parameter kept whole would hide the teacher's updates to its pieces.
-            "stage3_param_persistence_threshold": 0,
-        },
-    }
+def _engine(
+    detector: Detector, optimizer: torch.optim.Optimizer | None, config: Config, stage: int
+) -> Any:
+    deepspeed.ops.__compatible_ops__ = {}  # none is needed, and probing them runs a compiler
+    utils.groups._WORLD_GROUP = torch.distributed.group.WORLD  # its copy would lose our timeout
+    warnings.filterwarnings("ignore", r"`torch\.distributed\.\w+` is deprecated")  # its calls
+    if stage == 3:  # one gather for each block, instead of one for each of its small layers
+        utils.set_z3_leaf_modules(detector, [type(detector.blocks[0]), Head])
+    settings = deepspeed_config(config, stage)
+    return deepspeed.initialize(model=detector, optimizer=optimizer, config=settings)[0]
+
+
+def _own_piece(whole: Tensor) -> Tensor:
+    """This rank's part under stage 3. DeepSpeed's own setter forgets that the last are padded."""
+    ranks = distributed.world_size()
+    padded = nn.functional.pad(whole.flatten(), (0, -whole.numel() % ranks))
+    return padded.chunk(ranks)[distributed.rank()]
 
 
 def _on_host(tensor: Tensor) -> Tensor:

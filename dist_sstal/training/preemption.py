@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Event
+from threading import Event, Lock
 
 EXIT_STOPPED = 75  # EX_TEMPFAIL: run the same command again
 
@@ -15,9 +15,14 @@ class Stopped(Exception):
 @contextmanager
 def listening() -> Iterator[Event]:
     """Yield a flag that USR1 and SIGTERM set. The ranks agree on it between steps."""
-    warned = Event()
+    warned, first = Event(), Lock()
+
+    def warn(*_: object) -> None:
+        if first.acquire(blocking=False):  # a second signal inside `set` would deadlock
+            warned.set()
+
     numbers = (signal.SIGUSR1, signal.SIGTERM)
-    before = [signal.signal(number, lambda *_: warned.set()) for number in numbers]
+    before = [signal.signal(number, warn) for number in numbers]
     try:
         yield warned
     finally:

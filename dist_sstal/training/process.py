@@ -1,9 +1,11 @@
 """Joining the other ranks, however this process was launched."""
 
+import atexit
 import ctypes
 import os
 import platform
 import subprocess
+import sys
 from datetime import timedelta
 
 import torch
@@ -25,13 +27,16 @@ def join_ranks(timeout: float) -> None:
         torch.cuda.set_device(device)
         torch.set_float32_matmul_precision("high")  # TF32
     else:
+        environment.setdefault("DS_ACCELERATOR", "cpu")  # or DeepSpeed warns that it sees no GPU
         _tune_cpu()
-    backend, wait = "nccl" if device.type == "cuda" else "gloo", timedelta(seconds=timeout)
-    if "RANK" in environment:
-        dist.init_process_group(backend, timeout=wait)
-    else:  # alone, so there is nobody to meet at a port
-        environment["LOCAL_RANK"] = "0"
-        dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
+    distributed.connect(timedelta(seconds=timeout))
+    atexit.register(_leave_ranks)
+
+
+def _leave_ranks() -> None:
+    # After a crash the others may be inside a collective, and NCCL would wait for it.
+    if dist.is_initialized() and not hasattr(sys, "last_value"):
+        dist.destroy_process_group()
 
 
 def _adopt_slurm_task() -> None:
@@ -51,7 +56,9 @@ def _adopt_slurm_task() -> None:
 def _tune_cpu() -> None:
     if "OMP_NUM_THREADS" not in os.environ:
         neighbours = int(os.environ.get("LOCAL_SIZE", 1))
-        torch.set_num_threads(max(1, torch.get_num_threads() // neighbours))
+        cores = torch.get_num_threads()
+        cores = min(cores, int(os.environ.get("SLURM_CPUS_ON_NODE", cores)))
+        torch.set_num_threads(max(1, cores // neighbours))
     torch.set_flush_denormal(True)  # tiny gradients would take the processor's slow path
     if platform.libc_ver()[0] == "glibc":
         # Each step frees and allocates the same large tensors. Keep that memory, instead of

@@ -1,17 +1,16 @@
 """The run folder: what it holds, who may write to it, and which commands may resume it."""
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-import filelock
 import pydantic
 
 from dist_sstal.config import Config, Settings, read_settings
 from dist_sstal.errors import UserError, some_of
 from dist_sstal.files import DRAFT_SUFFIX, remove, write_whole
 from dist_sstal.model.weights import FILE_NAME
+from dist_sstal.training.lock import holding
 
 FORMAT_VERSION = 1
 # Paths may move: what they name is compared instead.
@@ -83,19 +82,8 @@ class RunFolder:
                 f"{_ELSEWHERE}, or resume with --labeled {self.labeled}."
             )
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Hold the folder against other jobs. The system lets go if this process dies."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self._lock).acquire(timeout=0)
-        except filelock.Timeout as error:
-            message = (
-                f"Another job is writing to {self.path}. Wait for it, or choose another --out."
-            )
-            raise UserError(message) from error
-        with lock:
-            yield
+    def locked(self) -> AbstractContextManager[None]:
+        return holding(self._lock)
 
     def begin(self, config: Config, fingerprint: str, labeled: list[str]) -> None:
         for draft in self._drafts():
@@ -104,6 +92,10 @@ class RunFolder:
             identity = Identity(id=uuid.uuid4().hex[:12], data_fingerprint=fingerprint)
             write_whole(self._identity, identity.model_dump_json().encode())
             write_whole(self.labeled, _listing(labeled))
+        elif Config.of(read_settings(self.config)).steps < config.steps:
+            report = self.path / "report.html"
+            for stale in (self.result, report, self.detections, self.model):
+                remove(stale)  # they would pass for the longer run's
         write_whole(self.config, config.to_yaml().encode())
 
     def _drafts(self) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import orjson
@@ -10,8 +10,19 @@ from tqdm import tqdm
 
 from dist_sstal.config import Config
 from dist_sstal.errors import tell
-from dist_sstal.files import write_whole
+from dist_sstal.files import needing_room, write_whole
 from dist_sstal.training.run_folder import RunFolder
+
+_WANDB_DEFAULTS = {
+    "WANDB_ERROR_REPORTING": "false",
+    "WANDB_INIT_TIMEOUT": "30",
+    "WANDB_LOGIN_TIMEOUT": "30",
+    "WANDB_FINISH_TIMEOUT": "60",  # or a server that went away would hold the job for ever
+}
+# Describing the machine makes wandb ask cloud metadata services, even offline.
+_UNSEEN = dict.fromkeys(
+    ("silent", "x_disable_stats", "x_disable_meta", "x_disable_machine_info"), True
+)
 
 
 class Tracker:
@@ -19,6 +30,7 @@ class Tracker:
 
     def __init__(self, folder: RunFolder, config: Config, step: int) -> None:
         self.folder = folder
+        self.previous = {"seconds": 0, "snippets": 0, "skipped_steps": 0}
         self._forget_after(step)
         self.wandb: Any = None
         with self._surviving_wandb():
@@ -26,8 +38,13 @@ class Tracker:
         self.bar = tqdm(desc="train", total=config.steps, initial=step, unit="step", mininterval=1)
 
     def log(self, figures: dict[str, Any]) -> None:
-        with self.folder.metrics.open("ab") as file:
+        new = {key: figures[key] - value for key, value in self.previous.items()}
+        self.previous = {key: figures[key] for key in new}
+        figures = figures | {"snippets_per_second": new["snippets"] / new["seconds"]}
+        with needing_room(self.folder.metrics), self.folder.metrics.open("ab") as file:
             file.write(orjson.dumps(figures) + b"\n")
+        if new["skipped_steps"] and new["skipped_steps"] == figures["skipped_steps"]:
+            tell("A step was skipped for a gradient that is not finite; skipped_steps counts them.")
         self.bar.set_postfix(loss=figures["loss"], pseudo=figures["pseudo_labels"], refresh=False)
         self.bar.update(figures["step"] - self.bar.n)
         if self.bar.n == self.bar.total:
@@ -44,12 +61,16 @@ class Tracker:
         if self.wandb:
             with self._surviving_wandb():
                 self.wandb.finish()
+            self.wandb = None
 
     def _forget_after(self, step: int) -> None:
-        """Drop the steps that a resumed run repeats, and a line that a kill cut short."""
-        path = self.folder.metrics
-        lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-        kept = [line + b"\n" for line in lines if line and orjson.loads(line)["step"] <= step]
+        """Drop the steps that a resumed run repeats, and lines that a crash cut or garbled."""
+        path, kept = self.folder.metrics, []
+        for line in path.read_bytes().splitlines() if path.exists() else []:
+            with suppress(orjson.JSONDecodeError):
+                if (figures := orjson.loads(line))["step"] <= step:
+                    kept.append(line + b"\n")
+                    self.previous = {key: figures[key] for key in self.previous}
         write_whole(path, b"".join(kept))
 
     @contextmanager
@@ -64,21 +85,11 @@ class Tracker:
 def _start_wandb(folder: RunFolder, config: Config) -> Any:
     project = config.wandb.project or os.environ.get("WANDB_PROJECT")
     mode: Any = os.environ.get("WANDB_MODE") or ("online" if project else "offline")
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    for name, value in _WANDB_DEFAULTS.items():
+        os.environ.setdefault(name, value)
     import wandb
 
-    # Describing the machine makes wandb ask cloud metadata services, even offline.
-    private = mode != "online"
-    settings = wandb.Settings(
-        mode=mode,
-        silent=private,
-        console="off",
-        init_timeout=30,
-        login_timeout=30,
-        x_disable_stats=private,
-        x_disable_meta=private,
-        x_disable_machine_info=private,
-    )
+    offline: dict[str, Any] = {} if mode == "online" else _UNSEEN
     run = wandb.init(
         id=folder.identity().id,
         resume="allow" if mode == "online" else None,
@@ -87,7 +98,7 @@ def _start_wandb(folder: RunFolder, config: Config) -> Any:
         name=config.wandb.name or folder.path.resolve().name,
         dir=folder.path,
         config=config.model_dump(mode="json"),
-        settings=settings,
+        settings=wandb.Settings(mode=mode, console="off", **offline),
     )
     run.define_metric("*", step_metric="step")  # wandb's own step cannot go back after a resume
     return run

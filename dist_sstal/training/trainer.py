@@ -1,8 +1,10 @@
 """The training loop, from a checkpoint or from the start."""
 
 import time
+from collections.abc import Generator
 from contextlib import closing
 from threading import Event
+from typing import cast
 
 from dist_sstal import distributed
 from dist_sstal.config import Config
@@ -12,6 +14,7 @@ from dist_sstal.errors import UserError
 from dist_sstal.model.weights import ModelCard
 from dist_sstal.training import checkpoints
 from dist_sstal.training.checkpoints import Checkpoint, Progress
+from dist_sstal.training.deepspeed_config import read_overlay
 from dist_sstal.training.engines import Engines
 from dist_sstal.training.figures import step_figures
 from dist_sstal.training.initial import initial_weights
@@ -26,12 +29,20 @@ MOST_SKIPS_IN_A_ROW = 20
 
 
 class Trainer:
+    @distributed.in_contact()
     def __init__(
         self, card: ModelCard, survey: Survey, config: Config, resumed: Checkpoint | None
     ) -> None:
         self.survey, self.config = survey, config
         self.progress = resumed.progress if resumed else Progress()
+        starts = set(distributed.all_gather_objects(self.progress.step))
         with distributed.together():
+            if len(starts) > 1:
+                raise UserError(
+                    f"The ranks found different checkpoints, of steps {sorted(starts)}. "
+                    "Put --out on a file system that all nodes share."
+                )
+            read_overlay(config)  # so that a mistake in it is told once
             self.loader = Loader(survey, config, self.progress.cursors)
             weights = resumed.parts["student"] if resumed else initial_weights(card, survey, config)
         teacher = card.build(resumed.parts["teacher"]) if resumed else None
@@ -41,11 +52,14 @@ class Trainer:
             self.engines.load_optimizer_state(resumed.parts["optimizer"])
             self.step.load_state_dict(resumed.parts["step"])
 
+    @distributed.in_contact()
     def fit(self, folder: RunFolder, tracker: Tracker | None, warned: Event) -> None:
         config, run_step = self.config, runner(self.step, self.config)
         self._began = time.monotonic() - self.progress.seconds
         first_step = self.progress.step + 1
-        with closing(self.loader.batches(first_step)) as batches:
+        with closing(
+            cast(Generator[Loaded, None, None], self.loader.batches(first_step))
+        ) as batches:
             for step in range(first_step, config.steps + 1):
                 with distributed.together():
                     loaded = next(batches)
@@ -55,29 +69,41 @@ class Trainer:
                 stop = distributed.any_rank(warned.is_set()) and not last
                 if step % config.log_every == 0 or last:
                     self._log(tracker, loaded, outcome)
-                if step % config.checkpoint_every == 0 or last or stop:
-                    self._save(folder, loaded)
+                due = step % config.checkpoint_every == 0
+                if due or last or stop or step % MOST_SKIPS_IN_A_ROW == 0:
+                    # While steps fail, a checkpoint would only push out the last good one.
+                    failing = self._check_skips(step)
+                    if (due and not failing) or last or stop:
+                        self._save(folder, loaded)
                 if stop:
+                    with distributed.together():  # launchers kill the rest when one rank exits
+                        if tracker:
+                            tracker.close()
                     raise Stopped(f"Saved and stopped after step {step}. The same command resumes.")
+
+    def _check_skips(self, step: int) -> int:
+        """How many steps in a row were skipped up to this one. Too many stop the run."""
+        in_a_row = int(self.engines.skipped[1])
+        with distributed.together():
+            if in_a_row >= min(MOST_SKIPS_IN_A_ROW, self.config.steps):
+                raise UserError(
+                    f"The gradient was not finite in the {in_a_row} steps up to {step}. "
+                    "Lower --optimizer.learning_rate, or look for huge feature values."
+                )
+        return in_a_row
 
     def _log(self, tracker: Tracker | None, loaded: Loaded, outcome: Outcome) -> None:
         figures = step_figures(outcome, loaded, self.survey.training)
-        skipped, in_a_row = self.engines.skipped.tolist()
         totals = {
             "step": loaded.step,
             "seconds": time.monotonic() - self._began,
             "snippets": int(self.step.snippets),
             "learning_rate": float(self.engines.learning_rate),
-            "skipped_steps": skipped,
+            "skipped_steps": int(self.engines.skipped[0]),
         }
         with distributed.together():
             if tracker:
                 tracker.log(totals | figures)
-            if in_a_row >= min(MOST_SKIPS_IN_A_ROW, self.config.steps):
-                raise UserError(
-                    f"The gradient was not finite in the {in_a_row} steps up to {loaded.step}. "
-                    "Lower --optimizer.learning_rate, or look for huge feature values."
-                )
 
     def _save(self, folder: RunFolder, loaded: Loaded) -> None:
         shares = distributed.all_gather_objects(loaded.cursors)

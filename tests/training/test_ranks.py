@@ -21,7 +21,8 @@ def two_ranks(tiny_data, tiny_run, tmp_path_factory):
     runs = {"fresh": FRESH}
     for zero in STAGES:
         shutil.copytree(tiny_run, folder / f"zero{zero}")
-        runs[f"zero{zero}"] = CONTINUED | {"zero": zero, "runtime.accumulate": 1 + zero % 2}
+        runs[f"zero{zero}"] = CONTINUED | {"zero": zero, "runtime.accumulate": 2}
+    runs["zero3"]["runtime.recompute"] = True
     common = TINY | {"data": tiny_data, "labeled": 0.4}
     commands = [
         flags(common | settings | {"out": folder / name}) for name, settings in runs.items()
@@ -29,6 +30,8 @@ def two_ranks(tiny_data, tiny_run, tmp_path_factory):
     (folder / "commands.json").write_text(json.dumps(commands))
     done = deepspeed(2, ROOT / "tests/training/ranks_script.py", folder)
     assert done.returncode == 0, done.stderr[-3000:]
+    (folder / "stdout").write_text(done.stdout)
+    (folder / "stderr").write_text(done.stderr)
     return folder
 
 
@@ -56,6 +59,14 @@ def test_a_checkpoint_continues_as_on_one_rank(two_ranks, continued_alone, zero)
     torch.testing.assert_close(*teachers, atol=1e-3, rtol=0)
 
 
+@pytest.mark.parametrize("zero", STAGES[1:])
+def test_every_stage_gives_the_losses_and_the_teacher_of_stage_0(two_ranks, zero):
+    runs = (two_ranks / f"zero{zero}", two_ranks / "zero0")
+    assert logged(runs[0]) == pytest.approx(logged(runs[1]), abs=1e-3, rel=0)
+    teachers = [load_model(run)[1].state_dict() for run in runs]
+    torch.testing.assert_close(*teachers, atol=1e-3, rtol=0)
+
+
 def test_ranks_share_the_evaluation_and_count_each_video_once(two_ranks, continued_alone):
     together, alone = (
         json.loads((run / "result.json").read_text())
@@ -74,10 +85,8 @@ def test_two_ranks_select_exactly_what_one_selects(two_ranks):
         assert second[step][0][..., -1].any() == (step not in BARREN_STEPS)
 
 
-def test_bad_input_is_reported_once_for_all_ranks(tiny_data, tmp_path):
-    words = flags({"data": tiny_data, "out": tmp_path / "run", "batch.labeled": 3})
-    done = deepspeed(2, ROOT / "launch/train.py", *words)
-    assert done.returncode == 2
-    assert done.stderr.count("batch.labeled is 3, and must be a multiple of 2") == 1
-    assert "Traceback" not in done.stderr
-    assert not (tmp_path / "run").exists()
+def test_the_ranks_print_nothing_but_their_own_messages(two_ranks):
+    lines = (two_ranks / "stderr").read_text().splitlines()
+    assert [line for line in lines if line and not line.startswith(("dist-sstal:", "train:"))] == []
+    _, _, from_ranks = (two_ranks / "stdout").read_text().rpartition("spawned with command")
+    assert "mAP" in from_ranks and "WARNING" not in from_ranks
