@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 
 import fire
 
-from dist_sstal.cli import convert, data, models, report, training, video
+from dist_sstal.cli import check, convert, data, models, report, training, video
 from dist_sstal.cli.flags import bind
 from dist_sstal.errors import ReportedError, UserError, did_you_mean, tell
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "pack": data.pack,
+    "check": check.check,
     "train": training.train,
     "evaluate": data.evaluate,
     "predict": models.predict,

@@ -90,7 +90,7 @@ class Loader:
                     random, config.augment, config.model, replays, row_length, self._video_means
                 )
             )
-            fills = [(c.at, c.rows, partial(self._read_crop, c)) for c in crops]
+            fills: list[Fill] = [(c.at, c.rows, partial(self._read_crop, c)) for c in crops]
             reads.append(readers.submit(_fill, features[row].numpy(), fills))
             if pool is Pool.UNLABELED:
                 unlabeled_crops.append(crops)

@@ -64,7 +64,7 @@ def _get_http(url: str, span: range | None) -> bytes:
 
 
 def _get_object(url: str, span: range | None) -> bytes:
-    import fsspec  # type: ignore[import-untyped]
+    import fsspec
 
     try:
         store, path = fsspec.url_to_fs(url)

@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import struct
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import BinaryIO, Protocol, TypeVar
 
 import numpy as np
 import orjson
+import webdataset
 import xxhash
 
 from dist_sstal.data.contents import Contents, joined, shard_name
@@ -22,9 +22,6 @@ from dist_sstal.segments import Actions
 SHARD_BYTES, SHARD_VIDEOS = 256 << 20, 2000
 _OVERHEAD = 1920  # about what a video's headers, description and padding take
 _INDEX_TYPES = ("u1", "i4", "i8", "i8", "u1", "u8", "f8", "f8")
-_MODE_AND_OWNER = b"0000444\0" + b"0000000\0" * 2
-_TAIL = struct.pack("101s255s", tarfile.REGTYPE, tarfile.POSIX_MAGIC)
-_TAIL_SUM = sum(b" " * 8 + _TAIL)  # the checksum counts its own field as spaces
 
 
 @dataclass(frozen=True)
@@ -90,35 +87,29 @@ def in_shards(videos: Iterable[T], size: Callable[[T], int], limit: int) -> Iter
     return (run for _, run in itertools.groupby(videos, shard_of))
 
 
+class _SeekableTarWriter(webdataset.TarWriter):
+    """Writes straight to the file, not through a stream that copies 10 KiB at a time."""
+
+    @staticmethod
+    def tarmode(fileobj: object, compress: object = None) -> str:
+        return "w"
+
+
 def write_shard(file: BinaryIO, number: int, first_key: int, videos: Iterable[Video]) -> Index:
-    """Write a WebDataset tar. Its own writer copies each array twice, and imports torch."""
-    entries, position = [], 0
-    for key, video in enumerate(videos, first_key):
-        values = np.ascontiguousarray(video.features)
-        about = orjson.dumps({"id": video.id, "fps": video.fps, "duration": video.duration})
-        npy = _npy_header(values.dtype.str, values.shape)
-        size = len(npy) + values.nbytes
-        # Keys are numbers because WebDataset cuts a key at its first dot.
-        head = _tar_header(f"{key:09d}.json", len(about)) + about + _padding(len(about))
-        head += _tar_header(f"{key:09d}.npy", size) + npy
-        offset = position + len(head)
-        position += file.write(head) + file.write(values.data) + file.write(_padding(size))
-        stored = (offset, len(values), values.itemsize, xxhash.xxh3_64_intdigest(values.data))
-        entries.append((video.role, number, *stored, video.fps, video.duration))
-    position += file.write(bytes(2 * tarfile.BLOCKSIZE))
-    file.write(bytes(-position % tarfile.RECORDSIZE))
+    entries = []
+    with _SeekableTarWriter(file, encoder=False, mtime=0, format="GNU_FORMAT") as tar:
+        tar.tarstream.copybufsize = SHARD_BYTES
+        for key, video in enumerate(videos, first_key):
+            values = np.ascontiguousarray(video.features)
+            about = orjson.dumps({"id": video.id, "fps": video.fps, "duration": video.duration})
+            npy = _npy_header(values.dtype.str, values.shape) + values.data
+            # Keys are numbers because WebDataset cuts a key at its first dot.
+            tar.write({"__key__": f"{key:09d}", "json": about, "npy": npy})
+            # Members go in order of name, so the values end where the last one's padding begins.
+            offset = tar.tarstream.offset - -len(npy) % tarfile.BLOCKSIZE - values.nbytes
+            stored = (offset, len(values), values.itemsize, xxhash.xxh3_64_intdigest(values.data))
+            entries.append((video.role, number, *stored, video.fps, video.duration))
     return Index(*map(np.array, zip(*entries, strict=True), _INDEX_TYPES))
-
-
-def _tar_header(name: str, size: int) -> bytes:
-    """A ustar header, without the cost of `TarInfo.tobuf`, which rules for small videos."""
-    length = b"%011o\0" % size if size < 8**11 else b"\x80" + size.to_bytes(11)
-    fields = struct.pack("100s24s12s12s", name.encode(), _MODE_AND_OWNER, length, b"0" * 11)
-    return fields + b"%06o\0 " % (sum(fields) + _TAIL_SUM) + _TAIL
-
-
-def _padding(size: int) -> bytes:
-    return bytes(-size % tarfile.BLOCKSIZE)
 
 
 @lru_cache(4096)

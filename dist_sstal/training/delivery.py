@@ -11,7 +11,7 @@ from dist_sstal.config import Config
 from dist_sstal.data.detections import write_detections
 from dist_sstal.data.packed import PackedData, Role
 from dist_sstal.data.survey import Survey, spaced
-from dist_sstal.data.training_set import TrainingSet
+from dist_sstal.data.training_set import ANY_ACTION, TrainingSet
 from dist_sstal.files import write_whole
 from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
@@ -37,7 +37,7 @@ def model_card(survey: Survey, config: Config) -> ModelCard:
         window=data.manifest.window,
         fps=rates[0] if len(rates) == 1 else None,
         extractor=data.manifest.extractor,
-        coexisting=np.argwhere(survey.coexisting).tolist(),
+        coexisting=[(a, b) for a, b in np.argwhere(survey.coexisting).tolist()],
     )
 
 
@@ -57,9 +57,12 @@ def deliver(
     with distributed.together():
         if videos and distributed.is_main():
             truth = {data.ids[video]: data.actions(video) for video in videos}
+            if training.class_agnostic:
+                truth = {v: Actions(a.segments, [ANY_ACTION] * len(a)) for v, a in truth.items()}
+            durations = data.index.duration[videos].tolist()
             result = score(truth, detections, config.tiou)
             write_detections(folder.detections, detections)
-            write_whole(folder.truth, _as_annotations(data, videos))
+            write_whole(folder.truth, _as_annotations(truth, durations))
             write_whole(folder.result, orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
     return result
 
@@ -93,13 +96,10 @@ def _detect_together(
     return {data.ids[video]: found[data.ids[video]] for video in videos}
 
 
-def _as_annotations(data: PackedData, videos: Sequence[int]) -> bytes:
+def _as_annotations(truth: dict[str, Actions], durations: Sequence[float]) -> bytes:
     database = {}
-    for video in videos:
-        actions = data.actions(video)
+    for (video, actions), duration in zip(truth.items(), durations, strict=True):
         pairs = zip(actions.labels, actions.segments.tolist(), strict=True)
-        database[data.ids[video]] = {
-            "duration": float(data.index.duration[video]),
-            "annotations": [{"label": label, "segment": segment} for label, segment in pairs],
-        }
+        annotations = [{"label": label, "segment": segment} for label, segment in pairs]
+        database[video] = {"duration": duration, "annotations": annotations}
     return orjson.dumps({"database": database})

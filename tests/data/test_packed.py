@@ -1,7 +1,6 @@
 import io
 import json
 import shutil
-import tarfile
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 import webdataset
 
 from dist_sstal.data.packed import PackedData
-from dist_sstal.data.shards import _tar_header
 from dist_sstal.errors import UserError
 from tests.helpers import pack_videos, tiny_videos
 
@@ -22,12 +20,6 @@ def test_any_webdataset_reader_opens_the_shards(tiny_data):
         assert json.loads(sample["json"])["id"] == video.id
         assert b"walk" not in sample["json"]
         assert np.array_equal(np.load(io.BytesIO(sample["npy"])), video.features)
-
-
-@pytest.mark.parametrize("size", [0, 2**33 - 1, 2**33])
-def test_tar_headers_hold_videos_of_any_size(size):
-    member = tarfile.TarInfo.frombuf(_tar_header("000000007.npy", size), "utf-8", "strict")
-    assert (member.name, member.size, member.isfile()) == ("000000007.npy", size, True)
 
 
 def test_videos_come_back_whole_with_mixed_float_types(tmp_path):
