@@ -23,7 +23,8 @@ if ((gpus = ${SLURM_GPUS_ON_NODE:-0})); then
     if ((cores)); then layout+=("--cpus-per-task=$cores"); else layout+=(--overcommit); fi
 fi
 
-srun --kill-on-bad-exit "${layout[@]}" dist-sstal train "$@" &
+# When one rank exits, the others get a minute: killing them at once would hide their status.
+srun --kill-on-bad-exit=0 --wait=60 "${layout[@]}" dist-sstal train "$@" &
 step=$!
 trap 'kill -USR1 $step 2>/dev/null' USR1 TERM
 while kill -0 $step 2>/dev/null; do wait $step; done  # each signal interrupts the wait

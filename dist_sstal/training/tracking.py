@@ -17,7 +17,7 @@ _WANDB_DEFAULTS = {
     "WANDB_ERROR_REPORTING": "false",
     "WANDB_INIT_TIMEOUT": "30",
     "WANDB_LOGIN_TIMEOUT": "30",
-    "WANDB_FINISH_TIMEOUT": "60",  # or a server that went away would hold the job for ever
+    "WANDB_FINISH_TIMEOUT": "30",  # or a server that went away would hold the job for ever
 }
 # Describing the machine makes wandb ask cloud metadata services, even offline.
 _UNSEEN = dict.fromkeys(
