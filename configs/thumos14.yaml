@@ -16,3 +16,4 @@ augment:
   vba: 0.5
 decode:
   span: null
+  vote: 0

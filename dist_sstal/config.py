@@ -67,13 +67,13 @@ class Loss(Section):
 
 class Augment(Section):
     crop: Annotated[float, Field(gt=0, le=1)] = 0.9
-    warp: Annotated[float, Field(ge=0, le=2)] = 0.3
+    warp: Annotated[float, Field(ge=0, le=2)] = 0.4
     flip: Share = 0.0
-    mask: ShareBelowOne = 0.0
-    shift: Share = 0.5
-    drop: ShareBelowOne = 0.3  # by rule
+    mask: ShareBelowOne = 0.15  # by rule
+    shift: Share = 0.5  # by rule
+    drop: ShareBelowOne = 0.5  # by rule
     crossover: Share = 0.0
-    offset: NonNegativeFloat = 0.0
+    offset: NonNegativeFloat = 1.0  # by rule
     vba: Share = 0.0
     vba_lambda: Share = 0.5
 
@@ -84,7 +84,8 @@ class Npl(Section):
     filter: Literal["per_class", "top_k", "threshold"] = "per_class"
     threshold: Share = 0.3
     floor: Share = 0.1
-    quota: PositiveFloat = 1.0
+    quota: PositiveFloat = 0.9
+    soft: bool = True
     bank_steps: Annotated[int, Field(ge=1, le=1000)] = 25
     consistency: NonNegativeFloat = 0.1
     reweight: bool = False
@@ -97,7 +98,7 @@ class Decode(Section):
     detections: PositiveInt = 200
     span: PositiveInt | None = None  # by rule
     sigma: PositiveFloat = 0.5
-    vote: Share = 0.0
+    vote: Share = 0.7
 
 
 class Runtime(Section):

@@ -1,13 +1,17 @@
 """Facts about the training videos, from an evenly spaced sample so that start-up stays quick."""
 
+import itertools
 from functools import cached_property
 
 import numpy as np
 
+from dist_sstal.config import Config
+from dist_sstal.data.rows import Crop, plan_row, row_labels
 from dist_sstal.data.training_set import TrainingSet
 from dist_sstal.segments import SAME_SPAN, intersection, length
 
 LABEL_SAMPLE = 2000
+SIMULATED_CROPS = 500
 FEATURE_SAMPLE, FEATURE_ROWS = 64, 2048
 NEIGHBOURS = 16  # later instances that each is tested against for overlap
 
@@ -37,6 +41,34 @@ class Survey:
             (np.searchsorted(s, s + row_length) - np.arange(len(s))).max() for s in starts
         )
         return max(int(densest), int(self.training.class_rates.sum() * row_length))
+
+    def class_rates_in_rows(self, config: Config) -> np.ndarray:
+        """Instances of each class per position of an unlabelled row.
+
+        Crops show a video's middle more often than its ends, so a class that opens or closes
+        videos is rarer in rows than in the data. Cropping the labelled videos alike tells how much.
+        """
+        training, random = self.training, np.random.default_rng(0)
+        next_video = itertools.cycle(self._videos).__next__
+        crops: list[Crop] = []
+        while len(crops) < max(SIMULATED_CROPS, len(self._videos)):
+            crops += plan_row(random, next_video, training, config, labeled=False)[0]
+        _, classes, whole = row_labels(crops, training)
+
+        def rates(classes: np.ndarray, rows: int) -> np.ndarray:
+            return np.bincount(classes, minlength=len(training.classes)) / rows
+
+        cropped = rates(classes[whole], sum(crop.rows for crop in crops))
+        uncut = rates(
+            np.concatenate([c for _, c in self._instances]), training.rows[self._videos].sum()
+        )
+        bias = np.divide(cropped, uncut, out=np.ones(len(uncut)), where=cropped > 0)
+        return training.class_rates * bias
+
+    @property
+    def share_of_classes_per_video(self) -> float:
+        present = [len(set(classes)) for _, classes in self._instances if len(classes)]
+        return float(np.mean(present)) / len(self.training.classes)
 
     @cached_property
     def coexisting(self) -> np.ndarray:

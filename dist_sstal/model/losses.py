@@ -11,11 +11,13 @@ FOCAL_ALPHA = 0.25
 
 
 def focal_loss(logits: Tensor, targets: Targets, smoothing: float = 0.0) -> Tensor:
+    """Smallest where the scores equal their targets, soft ones too."""
     truth = targets.classes
+    miss = (truth - logits.sigmoid()).abs()
     if smoothing:
         truth = truth * (1 - smoothing) + smoothing / (truth.shape[-1] + 1)
+        miss = miss.lerp(1 - miss, (truth - targets.classes).abs())
     entropy = F.binary_cross_entropy_with_logits(logits, truth, reduction="none")
-    miss = torch.addcmul(truth, logits.sigmoid(), 1 - 2 * truth)
     alpha = 1 - FOCAL_ALPHA + (2 * FOCAL_ALPHA - 1) * truth
     return (entropy * miss.square() * (alpha * targets.class_weight)).sum((1, 2))
 

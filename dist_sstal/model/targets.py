@@ -14,7 +14,7 @@ SAME_LENGTH = 1e-3
 
 
 class Targets(NamedTuple):
-    classes: Tensor  # [rows, points, classes] 0 or 1
+    classes: Tensor  # [rows, points, classes] the scores to give
     class_weight: Tensor  # [rows, points, classes]
     segments: Tensor  # [rows, points, 2]
     weight: Tensor  # [rows, points] above 0 on positive points only
@@ -22,9 +22,17 @@ class Targets(NamedTuple):
 
 
 def assign(
-    points: Points, instances: Instances, classes: int, levels: int, radius: float
+    points: Points,
+    instances: Instances,
+    classes: int,
+    levels: int,
+    radius: float,
+    truth: Tensor | None = None,
 ) -> Targets:
-    """Match points near an instance's centre, on the level that fits it. The shortest one wins."""
+    """Match points near an instance's centre, on the level that fits it. The shortest one wins.
+
+    `truth` is `[rows, slots, classes]`, the scores to teach in place of a 1 for the class.
+    """
     time, stride, level = points.time[:, None], points.stride[:, None], points.level[:, None]
     start, end = instances.segments[:, None].unbind(-1)
     left, right = time - start, end - time  # [rows, points, slots]
@@ -39,16 +47,20 @@ def assign(
     lengths = torch.where(fits, length(instances.segments)[:, None], torch.inf)
     shortest, slot = lengths.min(-1)
     winners = fits & (lengths <= shortest.unsqueeze(-1) + SAME_LENGTH)
-    one_hot = (instances.classes[..., None] == torch.arange(classes, device=slot.device)).float()
-    positive = winners.float() @ one_hot > 0
-    doubtful = (inside & instances.ignored[:, None]).float() @ one_hot > 0
+    named = one_hot(instances.classes, classes)
+    scores = (winners.float() @ (named if truth is None else truth)).clamp(max=1)
+    doubtful = (inside & instances.ignored[:, None]).float() @ named > 0
 
     weight = instances.weight.gather(1, slot) * shortest.isfinite()
     negative = ~doubtful & (points.crop > 0).unsqueeze(-1)
     return Targets(
-        classes=positive.float(),
-        class_weight=torch.where(positive, weight.unsqueeze(-1), negative),
+        classes=scores,
+        class_weight=torch.where(scores > 0, weight.unsqueeze(-1), negative),
         segments=instances.segments.take_along_dim(slot.unsqueeze(-1), 1),
         weight=weight,
         slot=slot,
     )
+
+
+def one_hot(numbers: Tensor, count: int) -> Tensor:
+    return (numbers.unsqueeze(-1) == torch.arange(count, device=numbers.device)).float()

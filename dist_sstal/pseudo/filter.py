@@ -1,14 +1,24 @@
 """Noisy label filtering (NF): keep the best of each class, as many as the labelled videos imply."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
 from dist_sstal.config import Npl
 from dist_sstal.data.batch import Instances
+from dist_sstal.model.targets import one_hot
 from dist_sstal.pseudo.gather import Bank
 from dist_sstal.pseudo.rank import Ranked
 
-DOUBTFUL = 0.5  # from this share of its threshold up, a rejected label is not taught as background
+SHARPNESS = 5
+FAINTEST = 0.15  # a label with less belief is background
+LOWEST_SHARE_OF_BEST = 0.5
+
+
+class PseudoLabels(NamedTuple):
+    instances: Instances
+    truth: Tensor  # [rows, slots, classes] the scores that the student should give
 
 
 def thresholds(bank: Bank, class_rates: Tensor, config: Npl) -> Tensor:
@@ -19,22 +29,40 @@ def thresholds(bank: Bank, class_rates: Tensor, config: Npl) -> Tensor:
     classes, quality = bank.classes.flatten(), bank.quality.flatten()
     if config.filter == "top_k":
         classes, quotas = torch.zeros_like(classes), quotas.sum(0, keepdim=True)
-    return _quality_at(quotas, classes, quality).clamp(min=config.floor).expand_as(class_rates)
+    last, best = _quality_at(torch.stack([quotas, quotas / 4]), classes, quality)
+    # Unlabelled videos may hold fewer actions, and the rest of a quota would then be noise.
+    bars = torch.maximum(last, LOWEST_SHARE_OF_BEST * best)
+    return bars.clamp(min=config.floor).expand_as(class_rates)
 
 
-def keep(ranked: Ranked, class_thresholds: Tensor, config: Npl) -> Instances:
-    needed = class_thresholds[ranked.classes].clamp(min=1e-6)
-    kept = ranked.quality >= needed
-    ignored = ~kept & (ranked.quality >= DOUBTFUL * needed)
+def keep(ranked: Ranked, bars: Tensor, coexisting: Tensor, config: Npl) -> PseudoLabels:
+    """Teach a label as firmly as it clears its threshold, shared with its rivals for the span."""
+    own = one_hot(ranked.classes, len(bars))
+    reliability = (ranked.quality / ranked.scores.clamp(min=1e-12)).unsqueeze(-1)
+    beliefs = _belief(ranked.support * reliability, bars, config.soft)
+    belief = _belief(ranked.quality, bars[ranked.classes], config.soft)
+    alongside = coexisting[ranked.classes] & (own == 0)
+    claims = ranked.support.square() * ~alongside if config.soft else own
+    shares = claims / claims.sum(-1, keepdim=True).clamp(min=1e-12)
+    truth = torch.where(alongside, beliefs, belief.unsqueeze(-1) * shares)
+
+    kept = belief > FAINTEST
     weight = kept * ranked.scores if config.reweight else kept.float()
-    return Instances(ranked.segments, ranked.classes, weight, ignored)
+    instances = Instances(ranked.segments, ranked.classes, weight, torch.zeros_like(kept))
+    return PseudoLabels(instances, truth)
+
+
+def _belief(quality: Tensor, bar: Tensor, soft: bool) -> Tensor:
+    """Soft belief is 2/3 at the threshold, so the student keeps the teacher's ranking near it."""
+    ratio = quality / bar.clamp(min=1e-6)
+    return 1 / (1 + ratio**-SHARPNESS / 2) if soft else (ratio >= 1).float()
 
 
 def _quality_at(places: Tensor, classes: Tensor, quality: Tensor) -> Tensor:
-    """The quality of each class's `places[class]`-th best entry, or 0 if it has fewer."""
+    """The quality of each class's `places[..., class]`-th best entry, or 0 if it has fewer."""
     order = (2 * classes.double() - quality).argsort()
     classes, quality = classes[order], quality[order]
-    wanted = torch.arange(len(places), device=places.device, dtype=classes.dtype)
+    wanted = torch.arange(places.shape[-1], device=places.device, dtype=classes.dtype)
     entry = torch.searchsorted(classes, wanted) + places.round().clamp(min=1).long() - 1
     exists = entry < torch.searchsorted(classes, wanted, right=True)
     return quality[entry.clamp(max=len(quality) - 1)] * exists

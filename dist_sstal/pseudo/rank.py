@@ -9,7 +9,7 @@ from dist_sstal.config import Npl
 from dist_sstal.model.decoding import Candidates
 from dist_sstal.segments import SAME_SPAN, length, rivals, tiou
 
-SPREAD_PENALTY = 4
+SPREAD_PENALTY = 2
 SUPPRESSION_ROUNDS = 3
 
 
@@ -18,6 +18,7 @@ class Ranked(NamedTuple):
     classes: Tensor  # [rows, slots]
     scores: Tensor  # [rows, slots] the teacher's confidence
     quality: Tensor  # [rows, slots] 0 in an empty slot
+    support: Tensor  # [rows, slots, classes] each class's best score on the same span
 
 
 def rank(candidates: Candidates, coexisting: Tensor, slots: int, config: Npl) -> Ranked:
@@ -25,19 +26,20 @@ def rank(candidates: Candidates, coexisting: Tensor, slots: int, config: Npl) ->
     scores, peaks = _local_best(candidates, coexisting).topk(min(slots, candidates.scores.shape[1]))
     segments = candidates.segments.take_along_dim(peaks.unsqueeze(-1), 1)
     classes = candidates.classes.gather(1, peaks)
+    others, other_classes = candidates.segments.unsqueeze(1), candidates.classes.unsqueeze(1)
+    near = (tiou(segments.unsqueeze(2), others) > SAME_SPAN) * candidates.scores.unsqueeze(1)
+    support = near.new_zeros(*scores.shape, len(coexisting))
+    support.scatter_reduce_(2, other_classes.expand_as(near), near, "amax")
     if not config.rank:
-        return Ranked(segments, classes, scores, scores)
+        return Ranked(segments, classes, scores, scores, support)
 
-    others = candidates.segments.unsqueeze(1)
-    agree = tiou(segments.unsqueeze(2), others) > SAME_SPAN
-    agree &= classes.unsqueeze(2) == candidates.classes.unsqueeze(1)
-    votes = agree * candidates.scores.unsqueeze(1)
+    votes = near.square() * (classes.unsqueeze(2) == other_classes)
     votes = (votes / votes.sum(2, keepdim=True).clamp(min=1e-12)).unsqueeze(-1)
     # Averaging the differences keeps a label that touches its crop's edge exactly on that edge.
     segments = segments + (votes * (others - segments.unsqueeze(2))).sum(2)
     spread = (votes * (others - segments.unsqueeze(2)).square()).sum(2).mean(-1).sqrt()
     reliability = torch.exp(-SPREAD_PENALTY * spread / length(segments).clamp(min=1e-6))
-    return Ranked(segments, classes, scores, scores * reliability)
+    return Ranked(segments, classes, scores, scores * reliability, support)
 
 
 def _local_best(candidates: Candidates, coexisting: Tensor) -> Tensor:

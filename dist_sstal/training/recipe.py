@@ -9,6 +9,7 @@ from dist_sstal.data.survey import Survey
 from dist_sstal.errors import UserError
 
 LONGEST_ROW = 2304
+SHORT_ACTION = 8  # rows; moving or hiding a few would wipe out anything shorter
 
 
 def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None = None) -> Config:
@@ -40,7 +41,13 @@ def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None 
     width = min(_power_of_two(2 * math.sqrt(instances)), _power_of_two(training.channels))
     config = rule("model.width", _within(width, 64, 512))
     rule("optimizer.learning_rate", 2e-3 * min(1, 64 / config.model.width))
-    rule("augment.drop", 0.3)
+
+    rule("augment.drop", round(float(np.clip(math.log2(training.channels / 8) / 8, 0, 0.5)), 2))
+    # Where a video shows few of the classes, its mean features tell which, and must stay.
+    rule("augment.offset", round(survey.share_of_classes_per_video, 2))
+    gentle = np.median(survey.action_lengths) < SHORT_ACTION
+    rule("augment.shift", 0 if gentle else config.augment.shift)
+    rule("augment.mask", 0 if gentle else config.augment.mask)
 
     snippets_per_step = config.batch.labeled * config.batch.row_length
     passes = 30 * survey.video_lengths.sum() / snippets_per_step

@@ -14,7 +14,7 @@ from dist_sstal.data.views import carry
 from dist_sstal.model.detector import Prediction
 from dist_sstal.model.losses import distance_iou_loss, focal_loss
 from dist_sstal.model.points import Points
-from dist_sstal.model.targets import Targets, assign
+from dist_sstal.model.targets import Targets, assign, one_hot
 from dist_sstal.pseudo.consistency import consistency_loss
 from dist_sstal.pseudo.filter import keep, thresholds
 from dist_sstal.pseudo.gather import Bank
@@ -48,7 +48,7 @@ class Step(nn.Module):
         self.bank = Bank(config.npl.bank_steps, config.batch.unlabeled, config.batch.instances)
         self.register_buffer("positives", torch.zeros(()))
         self.register_buffer("snippets", torch.zeros((), dtype=torch.int64))
-        rates = torch.from_numpy(survey.training.class_rates).float()
+        rates = torch.from_numpy(survey.class_rates_in_rows(config)).float()
         self.register_buffer("class_rates", rates, persistent=False)
         self.register_buffer("coexisting", torch.from_numpy(survey.coexisting), persistent=False)
 
@@ -56,6 +56,7 @@ class Step(nn.Module):
         config, engines = self.config, self.engines
         features = engines.standardize(mix_background(batch, config.augment))
         labels, labeled = batch.labels, len(batch.labels.weight)
+        truth = one_hot(labels.classes, len(self.class_rates))
         pseudo = bars = None
 
         if views := batch.teacher_views:
@@ -63,11 +64,12 @@ class Step(nn.Module):
             ranked = rank(candidates, self.coexisting, config.batch.instances, config.npl)
             self.bank.gather(ranked, (views[0].crop > 0).sum(1) * config.npl.speeds[0])
             bars = thresholds(self.bank, self.class_rates, config.npl)
-            pseudo = keep(ranked, bars, config.npl)
+            pseudo, taught = keep(ranked, bars, self.coexisting, config.npl)
             labels = Instances(*map(torch.cat, zip(labels, pseudo, strict=True)))
+            truth = torch.cat([truth, taught])
 
         inputs = (perturb(features, batch, config.augment), batch.view.crop, batch.noise.gates)
-        targets = self._targets(batch, labels)
+        targets = self._targets(batch, labels, truth)
         weights = self._loss_weights(batch, targets, rates)
         losses = []
         for rows in engines.micro_batches(len(features)):
@@ -77,11 +79,11 @@ class Step(nn.Module):
         engines.update_teacher(rates)
         return Outcome(torch.cat(losses).detach(), pseudo, bars)
 
-    def _targets(self, batch: Batch, labels: Instances) -> Targets:
+    def _targets(self, batch: Batch, labels: Instances, truth: Tensor) -> Targets:
         levels, radius = self.config.model.levels, self.config.loss.center_radius
         shown = labels._replace(segments=carry(labels.segments, batch.view.from_source))
         points = Points.of(batch.view.crop, levels)
-        return assign(points, shown, len(self.class_rates), levels, radius)
+        return assign(points, shown, len(self.class_rates), levels, radius, truth)
 
     def _losses(self, prediction: Prediction, targets: Targets) -> Tensor:
         losses = (

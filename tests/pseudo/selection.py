@@ -15,9 +15,10 @@ BARREN_STEPS = (0, 3)  # the last two lanes, which are the second rank's, have n
 
 
 def select():
-    """For each step, the kept labels as a `[lanes, slots, 5]` table, and the thresholds."""
+    """For each step, the kept labels as a table whose last column is the weight, and the thresholds."""
     generator, config = torch.Generator().manual_seed(0), Npl(floor=0.01)
     own = distributed.own_lanes(LANES)
+    apart = torch.zeros(CLASSES, CLASSES, dtype=torch.bool)
     bank, steps = Bank(5, LANES, SLOTS), []
     for step in range(STEPS):
         start, length, scores = torch.rand(3, LANES, 60, generator=generator)
@@ -28,12 +29,9 @@ def select():
         candidates = take(
             Candidates(segments, classes, scores, classes), slice(own.start, own.stop)
         )
-        ranked = rank(candidates, torch.zeros(CLASSES, CLASSES, dtype=torch.bool), SLOTS, config)
+        ranked = rank(candidates, apart, SLOTS, config)
         bank.gather(ranked, torch.full((len(own),), 200))
         bars = thresholds(bank, torch.tensor([0.015, 0.005, 0.002]), config)
-        kept = keep(ranked, bars, config)
-        table = torch.stack(
-            [*kept.segments.unbind(-1), kept.classes, kept.ignored, kept.weight], -1
-        )
-        steps.append((table, bars))
+        kept, truth = keep(ranked, bars, apart, config)
+        steps.append((torch.cat([kept.segments, truth, kept.weight[..., None]], -1), bars))
     return steps

@@ -15,13 +15,16 @@ from dist_sstal.pseudo.rank import SPREAD_PENALTY, Ranked, rank
 APART = torch.zeros(2, 2, dtype=torch.bool)
 
 
-def ranked(rows, coexisting=APART, **config):
-    """Rank one row of (start, end, class, score), and list the labels with their quality."""
+def rank_row(rows, coexisting=APART, **config):
+    """Rank one row of (start, end, class, score)."""
     table = torch.tensor([rows], dtype=torch.float32)
     classes = table[..., 2].long()
-    found = rank(
-        Candidates(table[..., :2], classes, table[..., 3], classes), coexisting, 8, Npl(**config)
-    )
+    candidates = Candidates(table[..., :2], classes, table[..., 3], classes)
+    return rank(candidates, coexisting, len(rows), Npl(**config))
+
+
+def ranked(*arguments, **config):
+    found = rank_row(*arguments, **config)
     columns = (*found.segments.unbind(-1), found.classes, found.quality)
     return [pytest.approx(row, abs=1e-5) for row in torch.stack(columns, -1)[0].tolist() if row[3]]
 
@@ -50,24 +53,49 @@ def bank_of(*steps, keeps=5):
     bank = Bank(keeps, 1, len(steps[0][0]))
     for classes, quality in steps:
         quality = torch.tensor([quality], dtype=torch.float32)
-        bank.gather(Ranked(None, torch.tensor([classes]), quality, quality), torch.tensor([100]))
+        bank.gather(
+            Ranked(None, torch.tensor([classes]), quality, quality, None), torch.tensor([100])
+        )
     return bank
 
 
 def test_top_k_starves_a_weak_class_that_the_per_class_filter_keeps():
     classes, quality = [0, 0, 0, 0, 1, 1], [0.9, 0.8, 0.7, 0.6, 0.4, 0.2]
     bank, rates = bank_of((classes, quality)), torch.tensor([0.02, 0.01])
-    labels = Ranked(None, torch.tensor([classes]), torch.tensor([quality]), torch.tensor([quality]))
+    labels = rank_row(
+        [(n, n + 1, *pair) for n, pair in enumerate(zip(classes, quality, strict=True))]
+    )
 
     def kept(**settings):
-        config = Npl(quota=1, **settings)
-        return keep(labels, thresholds(bank, rates, config), config).weight[0].tolist()
+        config = Npl(quota=1, soft=False, **settings)
+        bars = thresholds(bank, rates, config)
+        return keep(labels, bars, APART, config).instances.weight[0].tolist()
 
     assert kept() == [1, 1, 0, 0, 1, 0]
     assert kept(filter="top_k") == [1, 1, 1, 0, 0, 0]
     assert kept(filter="threshold", threshold=0.5) == [1, 1, 1, 1, 0, 0]
     assert kept(floor=0.5) == [1, 1, 0, 0, 0, 0]
     assert kept(reweight=True) == pytest.approx([0.9, 0.8, 0, 0, 0.4, 0])
+
+
+def test_a_quota_is_not_filled_with_noise():
+    bank = bank_of(([0] * 8, [0.9, 0.8, 0.8, 0.7, 0.2, 0.2, 0.15, 0.15]))
+    assert thresholds(bank, torch.tensor([0.08]), Npl(quota=1)).tolist() == pytest.approx([0.4])
+
+
+def test_soft_labels_follow_the_margin_and_are_shared_among_rivals():
+    rows = [(0, 9, 0, 0.8), (20, 29, 0, 0.4), (20, 29, 1, 0.2), (40, 49, 0, 0.2)]
+    kept, truth = keep(rank_row(rows), torch.tensor([0.4, 0.4]), APART, Npl())
+    assert kept.weight.tolist() == [[1, 1, 0, 0]]
+    assert truth[0, :2].flatten().tolist() == pytest.approx([64 / 65, 0, 2 / 3 * 0.8, 2 / 3 * 0.2])
+
+
+@pytest.mark.parametrize(("soft", "score"), [(True, 64 / 65), (False, 1)])
+def test_classes_seen_together_are_both_taught_by_either_label(soft, score):
+    together = ~torch.eye(2, dtype=torch.bool)
+    labels = rank_row([(0, 9, 0, 0.8), (0, 10, 1, 0.6)], together)
+    truth = keep(labels, torch.tensor([0.4, 0.3]), together, Npl(soft=soft)).truth
+    assert truth.flatten().tolist() == pytest.approx([score] * 4)
 
 
 @pytest.mark.parametrize("seed", range(5))
