@@ -15,7 +15,7 @@ BARREN_STEPS = (0, 3)  # the last two lanes, which are the second rank's, have n
 
 
 def select():
-    """For each step, the kept labels as a table whose last column is the weight, and the thresholds."""
+    """For each step, the kept labels with their weight in the last column, and the thresholds."""
     generator, config = torch.Generator().manual_seed(0), Npl(floor=0.01)
     own = distributed.own_lanes(LANES)
     apart = torch.zeros(CLASSES, CLASSES, dtype=torch.bool)
