@@ -18,8 +18,9 @@ long = partial(pytest.param, marks=pytest.mark.long)
 def test_a_run_killed_at_random_ends_bit_for_bit_the_same(tiny, undisturbed, tmp_path, zero, kills):
     chance, recipe = random.Random(zero), {"zero": zero, "steps": 4 * kills + 8}
     settings = tiny | recipe | {"out": tmp_path, "checkpoint_every": 2}
+    times = []
     for kill in range(kills):
-        step = max(saved_steps(tmp_path), default=0) + chance.randint(1, 4)
+        step = max(saved_steps(tmp_path), default=2) + chance.randint(1, 4)
         if in_save := kill % 4 == 1:
             fault = Fault(0, [step], partial(kill_in_save, "fsync"))  # writing the new checkpoint
         elif in_save := kill % 4 == 3:
@@ -30,8 +31,10 @@ def test_a_run_killed_at_random_ends_bit_for_bit_the_same(tiny, undisturbed, tmp
         assert ended.codes[fault.rank] == -signal.SIGKILL, ended.output
         assert not in_save or list(tmp_path.glob("checkpoints/.*.partial"))
         assert all(len(list(path.iterdir())) == 2 for path in tmp_path.glob("checkpoints/step-*"))
-    assert saved_steps(tmp_path)[-1] >= kills  # it resumed, and did not start again
+        times.append(logged(tmp_path, "seconds")[: saved_steps(tmp_path)[-1]])
     finish(2, settings)
+    # A run that started again would have the same losses, but other times.
+    assert all(logged(tmp_path, "seconds")[: len(saved)] == saved for saved in times)
     whole = undisturbed(**recipe)
     assert logged(tmp_path) == logged(whole)
     assert len({(run / "model.safetensors").read_bytes() for run in (tmp_path, whole)}) == 1
