@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
-from dist_sstal.errors import UserError, tell
+from dist_sstal.errors import UserError
 from dist_sstal.training import preemption
 
 
@@ -97,7 +97,9 @@ def _stoppable() -> Iterator[Event]:
         try:
             yield warned
         except preemption.Stopped as stop:
-            tell(str(stop))
+            from dist_sstal.distributed import say
+
+            say(str(stop))
             sys.exit(preemption.EXIT_STOPPED)
 
 

@@ -4,7 +4,7 @@ Every draw is keyed by seed, pool, lane and step, so the global batch is the sam
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -56,7 +56,7 @@ class Loader:
             scale = survey.channel_statistics[1] if config.model.standardize else 1
             self._video_means = np.concatenate(means) / scale
 
-    def batches(self, first_step: int) -> Iterator[Loaded]:
+    def batches(self, first_step: int) -> Generator[Loaded, None, None]:
         """One thread plans steps in order, since cursors chain; several read their features."""
         steps = range(first_step, self.config.steps + 1)
         with ThreadPoolExecutor(READERS) as readers, ThreadPoolExecutor(1) as planner:

@@ -1,5 +1,7 @@
 """Checkpoints: safetensors and JSON, complete or absent, for any ranks and any ZeRO stage."""
 
+import errno
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,12 +41,11 @@ class Checkpoint:
 def save(folder: Path, checkpoint: Checkpoint) -> None:
     parts, progress = checkpoint.parts, checkpoint.progress
     flat = {f"{part}:{name}": value for part in parts for name, value in parts[part].items()}
-    content = safetensors.torch.save(flat)
-    record = _Record(progress=progress, checksum=_checksum(progress, content))
     target = folder / f"step-{progress.step:08d}"
     with drafting(target) as draft:
         draft.mkdir()
-        (draft / _TENSORS).write_bytes(content)
+        _write_tensors(draft / _TENSORS, flat)
+        record = _Record(progress=progress, checksum=_checksum(progress, draft))
         (draft / _PROGRESS).write_text(record.model_dump_json(), encoding="utf-8")
         retire(target)  # only a damaged checkpoint is ever trained past again
     earlier = [path for path in _newest_first(folder) if path <= target]
@@ -67,23 +68,37 @@ def load_newest(folder: Path) -> Checkpoint | None:
 def _load(path: Path) -> Checkpoint | None:
     try:
         record = _Record.model_validate_json((path / _PROGRESS).read_bytes())
-        content = (path / _TENSORS).read_bytes()
+        checksum = _checksum(record.progress, path)
     except (FileNotFoundError, pydantic.ValidationError):
         return None
     if record.version > FORMAT_VERSION:
         raise UserError(f"{path} was written by a newer dist-sstal. Upgrade to resume it.")
-    if _checksum(record.progress, content) != record.checksum:
+    if checksum != record.checksum:
         return None
     parts: dict[str, dict[str, Tensor]] = {}
-    for key, value in safetensors.torch.load(content).items():
+    for key, value in safetensors.torch.load((path / _TENSORS).read_bytes()).items():
         part, name = key.split(":", 1)
         parts.setdefault(part, {})[name] = value
     return Checkpoint(record.progress, parts)
 
 
-def _checksum(progress: Progress, content: bytes) -> str:
+def _write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
+    """Write straight to the file: serialising first would hold two more copies in memory."""
+    path.touch()
+    mode = path.stat().st_mode  # safetensors would make the file private, whatever the umask
+    try:
+        safetensors.torch.save_file(tensors, path)
+    except safetensors.SafetensorError as error:
+        number = re.search(r"os error (\d+)", str(error))
+        raise OSError(int(number[1]) if number else errno.EIO, str(error)) from error
+    path.chmod(mode)
+
+
+def _checksum(progress: Progress, checkpoint: Path) -> str:
     digest = xxhash.xxh3_64(progress.model_dump_json().encode())
-    digest.update(content)
+    with (checkpoint / _TENSORS).open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
     return digest.hexdigest()
 
 

@@ -77,17 +77,17 @@ class Engines:
         """An engine's whole weights, on the host. Every rank must call this."""
         detector = engine.get_submodule("module")
         with deepspeed.zero.GatheredParameters(list(detector.parameters())):
-            return {name: _on_host(value) for name, value in detector.state_dict().items()}
+            return {name: self._on_host(value) for name, value in detector.state_dict().items()}
 
     def optimizer_state(self) -> Weights:
         """Adam's state by parameter name, for any stage and ranks. Every rank must call this."""
         applied = max(int(state["step"]) for state in self.optimizer.state.values())
-        state = {"applied": torch.tensor(applied), "skipped": _on_host(self.skipped)}
+        state = {"applied": torch.tensor(applied), "skipped": self._on_host(self.skipped)}
         for key, parameter, moment in self._moments():
             if self.config.zero:
-                state[key] = _on_host(utils.safe_get_full_optimizer_state(parameter, moment))
+                state[key] = self._on_host(utils.safe_get_full_optimizer_state(parameter, moment))
             else:
-                state[key] = _on_host(self.optimizer.state[parameter][moment])
+                state[key] = self._on_host(self.optimizer.state[parameter][moment])
         return state
 
     def load_optimizer_state(self, state: Mapping[str, Tensor]) -> None:
@@ -104,6 +104,10 @@ class Engines:
                 utils.safe_set_full_optimizer_state(parameter, value, moment)
             else:
                 self.optimizer.state[parameter][moment].copy_(value)
+
+    def _on_host(self, tensor: Tensor) -> Tensor:
+        # ZeRO's tensors are views of buffers that it frees or shares; others need no copy.
+        return tensor.detach().to("cpu", copy=self.config.zero > 0).contiguous()
 
     def _moments(self) -> Iterator[tuple[str, nn.Parameter, str]]:
         if self.config.zero in (1, 2):
@@ -178,7 +182,3 @@ def _own_piece(whole: Tensor) -> Tensor:
     ranks = distributed.world_size()
     padded = nn.functional.pad(whole.flatten(), (0, -whole.numel() % ranks))
     return padded.chunk(ranks)[distributed.rank()]
-
-
-def _on_host(tensor: Tensor) -> Tensor:
-    return tensor.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)

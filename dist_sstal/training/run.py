@@ -15,6 +15,7 @@ from dist_sstal.data.synthetic import write_synthetic
 from dist_sstal.data.training_set import TrainingSet
 from dist_sstal.errors import some_of
 from dist_sstal.training import checkpoints
+from dist_sstal.training.deepspeed_config import read_overlay
 from dist_sstal.training.delivery import Result, deliver, model_card
 from dist_sstal.training.initial import inherited_settings
 from dist_sstal.training.process import join_ranks
@@ -38,6 +39,7 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
             labeled = choose_labeled(data, asked.labeled, asked.seed)
             survey = Survey(TrainingSet(data, labeled, asked.model))
             config = resolve(given, survey, distributed.world_size(), saved)
+            read_overlay(config)  # only to refuse a mistake in it now
         with distributed.together():
             if main:
                 stack.enter_context(folder.locked())

@@ -1,10 +1,8 @@
 """The training loop, from a checkpoint or from the start."""
 
 import time
-from collections.abc import Generator
 from contextlib import closing
 from threading import Event
-from typing import cast
 
 from dist_sstal import distributed
 from dist_sstal.config import Config
@@ -14,7 +12,6 @@ from dist_sstal.errors import UserError
 from dist_sstal.model.weights import ModelCard
 from dist_sstal.training import checkpoints
 from dist_sstal.training.checkpoints import Checkpoint, Progress
-from dist_sstal.training.deepspeed_config import read_overlay
 from dist_sstal.training.engines import Engines
 from dist_sstal.training.figures import step_figures
 from dist_sstal.training.initial import initial_weights
@@ -42,7 +39,6 @@ class Trainer:
                     f"The ranks found different checkpoints, of steps {sorted(starts)}. "
                     "Put --out on a file system that all nodes share."
                 )
-            read_overlay(config)  # so that a mistake in it is told once
             self.loader = Loader(survey, config, self.progress.cursors)
             weights = resumed.parts["student"] if resumed else initial_weights(card, survey, config)
         teacher = card.build(resumed.parts["teacher"]) if resumed else None
@@ -57,9 +53,7 @@ class Trainer:
         config, run_step = self.config, runner(self.step, self.config)
         self._began = time.monotonic() - self.progress.seconds
         first_step = self.progress.step + 1
-        with closing(
-            cast(Generator[Loaded, None, None], self.loader.batches(first_step))
-        ) as batches:
+        with closing(self.loader.batches(first_step)) as batches:
             for step in range(first_step, config.steps + 1):
                 with distributed.together():
                     loaded = next(batches)
