@@ -24,6 +24,7 @@ augment:
   warp: 0
   vba: 0.5
 decode:
+  candidates: 2000
   detections: 100
   sigma: 0.75
   vote: 0.9

@@ -15,5 +15,6 @@ optimizer:
 augment:
   vba: 0.5
 decode:
+  detections: 200
   span: null
   vote: 0

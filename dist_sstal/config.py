@@ -12,6 +12,7 @@ from dist_sstal.errors import UserError, did_you_mean
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
+Tiou = Annotated[float, Field(gt=0, le=1)]
 Settings = dict[str, Any]  # values by dotted key, such as "model.width"
 MAX_FILE_BYTES = 1 << 16
 
@@ -87,6 +88,7 @@ class Npl(Section):
     quota: PositiveFloat = 0.9
     soft: bool = True
     bank_steps: Annotated[int, Field(ge=1, le=1000)] = 25
+    regression: NonNegativeFloat = 0.25
     consistency: NonNegativeFloat = 0.1
     reweight: bool = False
     weight: NonNegativeFloat = 1.0
@@ -94,9 +96,10 @@ class Npl(Section):
 
 class Decode(Section):
     min_score: Annotated[float, Field(gt=0, lt=1)] = 0.001
-    candidates: PositiveInt = 2000
-    detections: PositiveInt = 200
+    candidates: PositiveInt = 2000  # by rule
+    detections: PositiveInt = 200  # by rule
     span: PositiveInt | None = None  # by rule
+    snap: bool = True
     sigma: PositiveFloat = 0.5
     vote: Share = 0.7
 
@@ -128,7 +131,7 @@ class Config(Section):
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     zero: Annotated[int, Field(ge=0, le=3)] = 0
-    tiou: Annotated[tuple[Share, ...], Field(min_length=1)] = (0.3, 0.4, 0.5, 0.6, 0.7)
+    tiou: Annotated[tuple[Tiou, ...], Field(min_length=1)] = (0.3, 0.4, 0.5, 0.6, 0.7)
     log_every: PositiveInt = 10
     checkpoint_every: PositiveInt = 500
     model: Model = Model()

@@ -47,3 +47,10 @@ def rivals(a: Array, b: Array, same_class: Array, coexisting: Array) -> Array:
     covered = intersection(a, b) > SAME_SPAN * length(a).clip(max=length(b))
     repeated = same_class & (tiou(a, b) > SAME_SPAN)
     return repeated | (covered & ~coexisting)
+
+
+def neighbourhoods(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For segments sorted by start, the range of places that holds all that each one touches."""
+    starts, ends = segments.T
+    first = np.searchsorted(np.maximum.accumulate(ends), starts)
+    return first, np.searchsorted(starts, ends, side="right")

@@ -6,6 +6,7 @@ types: `2024_01` becomes a number. Here it only splits the words, and the annota
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter
 from typing import Any
@@ -25,8 +26,10 @@ def bind(command: Callable[..., None], words: Sequence[str]) -> Callable[[], Non
 
     keywords: dict[str, Any] = {}
     for name, text in flags.items():
-        if name not in named and not takes_any:
+        if name not in named and (name in parameters or not takes_any):
             raise UserError(f"Unknown flag --{name}. {did_you_mean(name, named, '--')}")
+        if not text:
+            raise UserError(f"--{name} needs a value.")
         keywords[name] = _convert(text, named[name], f"--{name}") if name in named else text
     arguments = _positionals(positional, parameters)
     for name, parameter in named.items():
@@ -61,8 +64,9 @@ def _split(words: list[str]) -> tuple[list[str], dict[str, str]]:
         positional.extend(args)
         flags.update(kwargs)
 
-    if stray := [word for word in words if word == "-" or word.startswith("--=")]:
-        raise UserError(f"Unexpected argument {stray[0].partition('=')[0]}. See --help.")
+    if stray := [word for word in words if re.match(r"-(-=|[^-]|$)", word)]:
+        name = stray[0].partition("=")[0]
+        raise UserError(f"Unexpected argument {name}. Flags are written --name VALUE.")
     fire.Fire(collect, words)
     return positional, flags
 
@@ -83,7 +87,7 @@ def _positionals(words: list[str], parameters: Mapping[str, Parameter]) -> list[
 
 def _convert(text: str, parameter: Parameter, spelling: str) -> Any:
     if not text:
-        raise UserError(f"{spelling} needs a value.")
+        raise UserError(f"{spelling} is empty.")
     try:
         return pydantic.TypeAdapter(parameter.annotation).validate_python(text)
     except pydantic.ValidationError as error:

@@ -52,9 +52,8 @@ class Loader:
         }
         self._video_means = np.zeros((1, self.training.channels))
         if config.augment.offset:
-            means = [survey.video_moments(stream.videos)[0] for stream in self._streams.values()]
             scale = survey.channel_statistics[1] if config.model.standardize else 1
-            self._video_means = np.concatenate(means) / scale
+            self._video_means = survey.video_moments(self.training.labeled)[0] / scale
 
     def batches(self, first_step: int) -> Generator[Loaded, None, None]:
         """One thread plans steps in order, since cursors chain; several read their features."""

@@ -12,7 +12,7 @@ from dist_sstal.segments import SAME_SPAN, intersection, length
 
 LABEL_SAMPLE = 2000
 SIMULATED_CROPS = 500
-FEATURE_SAMPLE, FEATURE_ROWS = 64, 2048
+FEATURE_SAMPLE, FEATURE_ROWS, FEATURE_PIECES = 64, 2048, 128
 NEIGHBOURS = 16  # later instances that each is tested against for overlap
 
 
@@ -35,12 +35,12 @@ class Survey:
         return self.training.rows[self.training.labeled]
 
     def most_instances(self, row_length: int) -> int:
-        """The most labelled instances that a row is likely to hold."""
+        """The most labelled instances within so many rows of one video."""
         starts = [np.sort(segments[:, 0]) for segments, _ in self._instances if len(segments)]
         densest = max(
             (np.searchsorted(s, s + row_length) - np.arange(len(s))).max() for s in starts
         )
-        return max(int(densest), int(self.training.class_rates.sum() * row_length))
+        return int(densest)
 
     def class_rates_in_rows(self, config: Config) -> np.ndarray:
         """Instances of each class per position of an unlabelled row.
@@ -94,13 +94,16 @@ class Survey:
         return mean, np.where(constant, deviation.max() or 1, deviation)
 
     def video_moments(self, videos: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Channel means, channel variances and row counts of the middle of some of `videos`."""
+        """Channel means, channel variances and row counts of some of `videos`."""
         means, variances, counts = [], [], []
         for video in spaced(videos, FEATURE_SAMPLE):
             rows = int(self.training.rows[video])
-            middle = np.empty((min(rows, FEATURE_ROWS), self.training.channels), np.float64)
-            self.training.read_into(middle, video, (rows - len(middle)) // 2)
-            means.append(middle.mean(0))
-            variances.append(middle.var(0))
-            counts.append(len(middle))
+            pieces = 1 if rows <= FEATURE_ROWS else FEATURE_PIECES  # spread over a long video
+            size = min(rows, FEATURE_ROWS // pieces)
+            sample = np.empty((pieces, size, self.training.channels), np.float64)
+            for piece, start in zip(sample, np.linspace(0, rows - size, pieces), strict=True):
+                self.training.read_into(piece, video, int(start))
+            means.append(sample.mean((0, 1)))
+            variances.append(sample.var((0, 1)))
+            counts.append(pieces * size)
         return np.array(means), np.array(variances), np.array(counts)

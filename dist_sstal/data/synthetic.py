@@ -1,7 +1,7 @@
 """The built-in set: generated features, with classes as uneven as real ones.
 
-Each class has a look of its own that varies from one instance to the next, and each video adds a
-scene. The few labelled videos show little of that variety; the unlabelled ones show the rest.
+Each class has a look that turns with the angle from which a video is filmed. The few labelled
+videos show a narrow range of angles, and the unlabelled ones lead from there to the rest.
 """
 
 from collections.abc import Iterator
@@ -18,7 +18,8 @@ FREQUENCY = {"walk": 8, "wave": 5, "jump": 3, "throw": 2, "fall": 1}
 VIDEOS = {Role.LABELED: 4, Role.UNLABELED: 80, Role.EVALUATION: 30}
 TIMELINE = Timeline(stride=8, window=16, fps=32)
 CHANNELS = 32
-LOOK, VARIETY, SCENE = 0.55, 0.3, 0.4  # standard deviations, beside noise of 1
+LOOK, SCENE = 0.6, 0.3  # standard deviations, beside noise of 1
+WIDEST_ANGLE, LABELED_ANGLE = 1.7, 0.4  # radians
 
 
 def write_synthetic(folder: Path) -> None:
@@ -27,7 +28,7 @@ def write_synthetic(folder: Path) -> None:
 
 def synthetic_videos() -> Iterator[Video]:
     random = np.random.RandomState(0)  # the one generator whose stream NumPy never changes
-    looks = {name: LOOK * random.randn(CHANNELS) for name in FREQUENCY}
+    looks = {name: LOOK * random.randn(2, CHANNELS) for name in FREQUENCY}
     for role, count in VIDEOS.items():
         for number in range(count):
             yield _video(random, looks, f"{role.name.lower()}_{number:02d}", role)
@@ -36,11 +37,12 @@ def synthetic_videos() -> Iterator[Video]:
 def _video(random: np.random.RandomState, looks: dict, name: str, role: Role) -> Video:
     rows = random.randint(250, 500)
     features = random.randn(rows, CHANNELS) + SCENE * random.randn(CHANNELS)
+    angle = random.uniform(0, LABELED_ANGLE if role is Role.LABELED else WIDEST_ANGLE)
     chances = np.array(list(FREQUENCY.values())) / sum(FREQUENCY.values())
     spans, labels, start = [], [], random.randint(2, 40)
     while (end := start + random.randint(6, 32)) < rows:
         label = str(random.choice(list(FREQUENCY), p=chances))
-        features[start:end] += looks[label] + VARIETY * random.randn(CHANNELS)
+        features[start:end] += np.cos(angle) * looks[label][0] + np.sin(angle) * looks[label][1]
         if role is not Role.UNLABELED:
             spans.append((start - 0.5, end - 0.5))
             labels.append(label)

@@ -49,6 +49,10 @@ class Localizer:
         count = self._limit(self.card.decode.detections, len(features))
         segments, classes, scores = soft_nms(segments, classes, scores, count, self.card.decode)
         seconds = timeline.to_seconds(segments).clip(0, duration)
+        if self.card.decode.snap:
+            # Training cuts actions half a row past the outer rows, but a window reaches further.
+            seconds[segments[:, 0] < -0.25, 0] = 0
+            seconds[segments[:, 1] > len(features) - 0.75, 1] = duration
         kept = length(seconds) > 0
         return Actions(seconds[kept], [self.card.classes[c] for c in classes[kept]], scores[kept])
 

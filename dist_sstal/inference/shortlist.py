@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from dist_sstal.model.weights import ModelCard
-from dist_sstal.segments import Actions, rivals
+from dist_sstal.segments import Actions, neighbourhoods, rivals
 
 LOWEST_THRESHOLD = 0.01
 
@@ -21,8 +21,7 @@ def shortlist(found: Actions, card: ModelCard, threshold: float | None = None) -
     coexisting = np.full((len(number), len(number)), card.coexisting is None)
     coexisting[tuple(np.array(card.coexisting or [], np.int64).reshape(-1, 2).T)] = True
 
-    first_near = np.searchsorted(np.maximum.accumulate(segments[:, 1]), segments[:, 0])
-    end_near = np.searchsorted(segments[:, 0], segments[:, 1])
+    first_near, end_near = neighbourhoods(segments)
     kept = np.zeros(len(order), bool)
     for i in (-scores).argsort(kind="stable"):
         near = first_near[i] + np.flatnonzero(kept[first_near[i] : end_near[i]])

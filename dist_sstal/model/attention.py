@@ -69,13 +69,13 @@ class _Overlapping(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, x: Tensor, block: int, halo: int) -> Tensor:
-        context.sizes = (*x.shape, block, halo)
+        context.sizes = (*x.shape, halo)
         padded = F.pad(x, (0, 0, halo, halo + -x.shape[1] % block))
         return padded.unfold(1, block + 2 * halo, block).transpose(2, 3).flatten(0, 1)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        rows, length, width, block, halo = context.sizes
+        rows, length, width, halo = context.sizes
         gradient = gradient.unflatten(0, (rows, -1))
         own = gradient[:, :, halo:-halo].clone(memory_format=torch.contiguous_format)
         own[:, :-1, -halo:] += gradient[:, 1:, :halo]

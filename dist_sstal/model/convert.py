@@ -183,6 +183,7 @@ def _settings(recipe: _Recipe) -> dict[str, Any]:
         "decode.candidates": test.pre_nms_topk,
         "decode.detections": test.max_seg_num,
         "decode.span": None,
+        "decode.snap": False,
         "decode.sigma": test.nms_sigma,
         "decode.vote": 0 if test.multiclass_nms else max(0, test.voting_thresh),
     }

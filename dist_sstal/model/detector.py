@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from dist_sstal.config import Model
 from dist_sstal.model.blocks import ConvBlock, TransformerBlock
 from dist_sstal.model.layers import Conv, ConvNormRelu, sinusoids
-from dist_sstal.model.points import Points, join_levels
+from dist_sstal.model.points import Points, join_levels, level_sizes
 
 PRIOR_SCORE = 0.01
 
@@ -65,7 +65,7 @@ class Detector(nn.Module):
             pyramid = join_levels(self._pyramid(x, crop, gates))
             logits = self.classifier(pyramid, points.crop)
             distances = self.regressor(pyramid, points.crop)
-        sizes = [(crop.shape[1] >> level) + 1 for level in range(self.config.levels)]
+        sizes = level_sizes(crop.shape[1], self.config.levels)
         scales = torch.cat(
             [s.expand(size) for s, size in zip(self.level_scales, sizes, strict=True)]
         )

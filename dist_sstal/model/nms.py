@@ -3,7 +3,7 @@
 import numpy as np
 
 from dist_sstal.config import Decode
-from dist_sstal.segments import tiou
+from dist_sstal.segments import neighbourhoods, tiou
 
 _BLOCK = 256
 
@@ -21,8 +21,7 @@ def soft_nms(
     apart = segments + (classes * (np.ptp(segments) + 1))[:, None]
     order = np.argsort(apart[:, 0], kind="stable")
     apart, segments, classes, scores = apart[order], segments[order], classes[order], scores[order]
-    first_near = np.searchsorted(np.maximum.accumulate(apart[:, 1]), apart[:, 0])
-    end_near = np.searchsorted(apart[:, 0], apart[:, 1], side="right")
+    first_near, end_near = neighbourhoods(apart)
 
     live = np.pad(scores, (0, -len(scores) % _BLOCK))
     blocks = live.reshape(-1, _BLOCK)

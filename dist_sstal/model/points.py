@@ -13,6 +13,10 @@ def join_levels(levels: Sequence[Tensor]) -> Tensor:
     return torch.cat([F.pad(x, (0, 0) * (x.dim() - 2) + (0, 1)) for x in levels], 1)
 
 
+def level_sizes(row_length: int, levels: int) -> list[int]:
+    return [(row_length >> level) + 1 for level in range(levels)]
+
+
 class Points(NamedTuple):
     time: Tensor  # [points] position in the row
     level: Tensor  # [points]
@@ -23,7 +27,7 @@ class Points(NamedTuple):
         time = torch.arange(crop.shape[1], device=crop.device)
         stacked = torch.cat([time[None], crop])
         joined = join_levels([stacked[:, :: 1 << level] for level in range(levels)])
-        sizes = [(crop.shape[1] >> level) + 1 for level in range(levels)]
+        sizes = level_sizes(crop.shape[1], levels)
         level = torch.cat([time.new_full((size,), level) for level, size in enumerate(sizes)])
         return cls(joined[0].float(), level, joined[1:])
 

@@ -1,5 +1,6 @@
 """`model.safetensors`: the weights, and in its header all else that prediction needs."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -38,6 +39,8 @@ class ModelCard(pydantic.BaseModel):
     threshold: float = 0.3  # the score from which a detection is worth showing
 
     def timeline(self, fps: float | None = None) -> Timeline:
+        if fps is not None and not 0 < fps < math.inf:
+            raise UserError(f"fps {fps} is not a frame rate. Give a positive number.")
         fps = fps or self.fps
         if fps is None:
             raise UserError("The model's training videos had several frame rates. Give --fps.")

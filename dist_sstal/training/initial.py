@@ -14,8 +14,11 @@ _CLASS_AXES = {"classifier.output.weight": 1, "classifier.output.bias": 0}
 _FREE = ("model.drop_path", "model.class_agnostic")
 
 
-def inherited_settings(path: Path, data: PackedData, given: Settings) -> Settings:
-    """`given`, with the architecture of the model at `path`."""
+def inherited_settings(data: PackedData, given: Settings, saved: Settings | None) -> Settings:
+    """`given`, with the architecture of its `init` model, which a resumed run needs no more."""
+    if saved:
+        return {k: v for k, v in saved.items() if k == "init" or k.startswith("model.")} | given
+    path = Path(given["init"])
     card, _ = load_model(path)
     card.check_fits(data)
     inherited = {f"model.{key}": value for key, value in card.model.model_dump().items()}

@@ -12,6 +12,7 @@ import torch
 import torch.distributed as dist
 
 from dist_sstal import distributed
+from dist_sstal.errors import UserError
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -24,6 +25,10 @@ def join_ranks(timeout: float) -> None:
         _adopt_slurm_task()
     device = distributed.device()
     if device.type == "cuda":
+        if device.index >= (gpus := torch.cuda.device_count()):
+            raise UserError(
+                f"There are more ranks on this machine than its {gpus} GPUs. Start fewer."
+            )
         torch.cuda.set_device(device)
         torch.set_float32_matmul_precision("high")  # TF32
     else:

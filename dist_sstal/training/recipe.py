@@ -32,9 +32,12 @@ def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None 
     stride = config.model.coarsest_stride
     row_length = _within(_power_of_two(3 * long_action), 512, max(LONGEST_ROW, 4 * stride))
     config = rule("batch.row_length", _multiple(training.resize or row_length, stride))
-    densest = survey.most_instances(config.batch.row_length)
+    packed = int(training.class_rates.sum() * config.batch.row_length)  # from several short videos
+    densest = max(survey.most_instances(config.batch.row_length), packed)
     rule("batch.instances", _within(_multiple(2 * densest, 16), 16, 512))
-    rule("decode.span", max(LONGEST_ROW, int(np.median(survey.video_lengths))))
+    rule("decode.span", LONGEST_ROW)
+    config = rule("decode.detections", max(200, 3 * survey.most_instances(LONGEST_ROW)))
+    rule("decode.candidates", 10 * config.decode.detections)
     for lanes in ("batch.labeled", "batch.unlabeled"):
         rule(lanes, _multiple(config.batch.minimum, ranks))
 
@@ -52,7 +55,7 @@ def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None 
     snippets_per_step = config.batch.labeled * config.batch.row_length
     passes = 30 * survey.video_lengths.sum() / snippets_per_step
     config = rule("steps", _within(_multiple(passes, 100), 1000, 100_000))
-    rule("burn_in", config.steps // 3)
+    rule("burn_in", config.steps // 2)
     rule("optimizer.warmup", config.steps // 20)
     config = rule("optimizer.teacher_decay", round(1 - 10 / max(config.steps, 100), 6))
     _check(config, ranks)

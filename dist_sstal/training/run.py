@@ -6,6 +6,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from threading import Event
 
+import torch
+
 from dist_sstal import distributed
 from dist_sstal.config import Config, Settings
 from dist_sstal.data.packed import PackedData, Role
@@ -13,7 +15,7 @@ from dist_sstal.data.split import choose_labeled
 from dist_sstal.data.survey import Survey
 from dist_sstal.data.synthetic import write_synthetic
 from dist_sstal.data.training_set import TrainingSet
-from dist_sstal.errors import some_of
+from dist_sstal.errors import UserError, some_of
 from dist_sstal.training import checkpoints
 from dist_sstal.training.deepspeed_config import read_overlay
 from dist_sstal.training.delivery import Result, deliver, model_card
@@ -33,8 +35,8 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
         with distributed.together():
             saved = folder.saved_settings()
             data = stack.enter_context(opened(asked.data))
-            if asked.init:
-                given = inherited_settings(Path(asked.init), data, given)
+            if asked.init or (saved and saved["init"]):
+                given = inherited_settings(data, given, saved)
                 asked = Config.of(given)
             labeled = choose_labeled(data, asked.labeled, asked.seed)
             survey = Survey(TrainingSet(data, labeled, asked.model))
@@ -60,7 +62,11 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
             if main:
                 tracker = Tracker(folder, config, trainer.progress.step)
                 stack.enter_context(closing(tracker))
-        trainer.fit(folder, tracker, warned or Event())
+        try:
+            trainer.fit(folder, tracker, warned or Event())
+        except torch.OutOfMemoryError as error:
+            advice = "Try --runtime.accumulate 2 or --runtime.recompute true."
+            raise UserError(f"The GPU is out of memory. {advice}") from error
 
         weights = trainer.engines.weights(trainer.engines.teacher)
         result = deliver(card, weights, survey.training, config, folder)
@@ -93,5 +99,7 @@ def _describe(training: TrainingSet, config: Config) -> None:
         say("There are no unlabelled videos, so this run is supervised.")
     elif config.method == "npl" and config.burn_in >= config.steps:
         say("--burn_in is not below --steps, so no unlabelled video is used.")
+    if config.optimizer.warmup >= config.steps:
+        say("--optimizer.warmup is not below --steps, so the learning rate only rises.")
     if not len(data.videos(Role.EVALUATION)):
         say("The data has no evaluation subset, so this run writes no result.json.")

@@ -69,12 +69,18 @@ class RunFolder:
             for key, value in config.settings().items()
             if value != saved[key]
             and not (key in MAY_CHANGE or key.startswith(MAY_CHANGE_SECTIONS))
+            and not (key == "init" and saved[key])  # the model may have moved
             and not (key == "steps" and value > saved[key])
         ]
         if differences:
             raise UserError(
                 f"{self.path} holds another recipe: {some_of(differences)}. "
                 f"{_ELSEWHERE}, or resume with --config {self.config}."
+            )
+        if self.model.exists() and not any(self.checkpoints.glob("step-*")):
+            raise UserError(
+                f"{self.path} has a model but no checkpoint to go on from. "
+                f"{_ELSEWHERE}, with --init {self.path} to start from that model."
             )
         if _listing(labeled) != self.labeled.read_bytes():
             raise UserError(
@@ -93,9 +99,9 @@ class RunFolder:
             write_whole(self._identity, identity.model_dump_json().encode())
             write_whole(self.labeled, _listing(labeled))
         elif Config.of(read_settings(self.config)).steps < config.steps:
-            report = self.path / "report.html"
-            for stale in (self.result, report, self.detections, self.model):
-                remove(stale)  # they would pass for the longer run's
+            # These would pass for the longer run's. The model stays until that has its own.
+            for stale in (self.result, self.path / "report.html", self.detections):
+                remove(stale)
         write_whole(self.config, config.to_yaml().encode())
 
     def _drafts(self) -> list[Path]:

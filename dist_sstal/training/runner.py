@@ -25,7 +25,7 @@ def runner(step: StepFunction, config: Config) -> StepFunction:
         return step
     record = config.runtime.cuda_graph
     if record is None:
-        record = distributed.world_size() == 1 and config.zero == 0
+        record = distributed.world_size() == 1 and not config.zero and not config.runtime.deepspeed
     return _CopyingAhead(_Replaying(step) if record else step)
 
 

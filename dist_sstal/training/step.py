@@ -108,6 +108,7 @@ class Step(nn.Module):
 
         weights = self.positives.new_ones(len(targets.weight), len(LOSSES))
         weights[:, 1].fill_(config.loss.regression_weight)
+        weights[labeled:, 1] *= config.npl.regression
         weights[:labeled, 2].fill_(0)
         weights[labeled:, 2].fill_(config.npl.consistency)
         weights[labeled:] *= config.npl.weight * config.batch.labeled / config.batch.unlabeled

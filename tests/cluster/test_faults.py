@@ -172,9 +172,10 @@ def test_a_warning_to_any_one_rank_saves_and_stops_all(tiny, undisturbed, tmp_pa
 
 def test_the_results_of_a_shorter_run_go_when_it_is_extended(tiny, tiny_run, tmp_path):
     run = shutil.copytree(tiny_run, tmp_path / "run")
-    results = [run / name for name in ("result.json", "detections.json", "model.safetensors")]
+    results = [run / name for name in ("result.json", "detections.json")]
     settings = tiny | {"out": run, "steps": 15}
     launch(1, settings, Fault(0, [13], partial(send, signal.SIGKILL)))
     assert not any(path.exists() for path in results)
+    assert (run / "model.safetensors").read_bytes() == (tiny_run / "model.safetensors").read_bytes()
     finish(1, settings)
     assert all(path.exists() for path in results) and json.loads(results[0].read_text())

@@ -157,5 +157,3 @@ def test_a_damaged_file_is_named(run, name):
 def test_another_folder_is_refused(tmp_path):
     with pytest.raises(UserError, match="is not a run"):
         report(tmp_path)
-
-    assert (run / "report.html").exists()

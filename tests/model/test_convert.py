@@ -131,7 +131,7 @@ def test_the_card_keeps_classes_time_base_and_decoding():
     assert (card.channels, card.stride, card.window, card.fps) == (CHANNELS, 4, 16, 30)
     assert card.model == Model(width=WIDTH, levels=LEVELS, heads=2, window=9, standardize=False)
     assert card.decode == Decode(
-        min_score=0.002, candidates=70, detections=30, sigma=0.4, span=None, vote=0
+        min_score=0.002, candidates=70, detections=30, sigma=0.4, span=None, snap=False, vote=0
     )
 
 

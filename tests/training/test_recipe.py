@@ -40,7 +40,7 @@ def test_short_clips_get_a_shallow_pyramid_and_gentle_augmentation(tmp_path):
 def test_long_actions_get_a_deep_pyramid_and_long_rows(tmp_path):
     config = resolve({}, survey_of(tmp_path, [video(0, 9000, [(100, 1100)], "a")]), ranks=1)
     assert 4 * config.model.coarsest_stride >= 1000 / 2
-    assert config.batch.row_length >= 2000 and config.decode.span == 9000
+    assert config.batch.row_length >= 2000
 
 
 @pytest.mark.parametrize(("ranks", "lanes"), [(1, 4), (2, 4), (4, 4), (3, 6), (16, 16)])
@@ -59,3 +59,17 @@ def test_quotas_follow_what_unlabelled_rows_really_hold(tmp_path):
     middle, opening = np.bincount(classes[whole]) / sum(crop.rows for crop in crops)
     assert opening < middle / 2
     assert survey.class_rates_in_rows(config) == pytest.approx([middle, opening], rel=0.25)
+
+
+def test_long_dense_recordings_may_yield_more_detections_than_actions(tmp_path):
+    spans = [(start, start + 4) for start in range(0, 9000, 6)]
+    config = resolve({}, survey_of(tmp_path, [video(0, 9000, spans, "a" * len(spans))]), ranks=1)
+    assert config.decode.detections * 9000 / config.decode.span > 2 * len(spans)
+
+
+def test_channel_statistics_see_the_whole_of_a_long_video(tmp_path):
+    long = video(0, 30_000, [(5, 50)], "a")
+    long.features[10_000:20_000, 0] = 0.5
+    mean, deviation = survey_of(tmp_path, [long]).channel_statistics
+    assert mean == pytest.approx(long.features.mean(0), abs=0.03)
+    assert deviation == pytest.approx(long.features.std(0), rel=0.1)

@@ -148,6 +148,10 @@ def test_init_keeps_known_classes_and_starts_new_ones_afresh(train, tiny_run, tm
         ({"data": "nowhere"}, "nowhere is not packed data"),
         ({"config": "none.yaml"}, "no config file none.yaml"),
         ({"batch.row_length": 130}, "multiple of 4"),
+        ({"data": ""}, "--data needs a value"),
+        ({"decode.span": ""}, "--decode.span needs a value"),
+        ({"keys": 1}, "Unknown flag --keys"),
+        ({"tiou": "0,0.5"}, "tiou cannot be 0"),
         ({"init": "nowhere"}, "no model at nowhere"),
     ],
 )
@@ -176,3 +180,17 @@ def test_another_recipe_or_other_data_does_not_resume(train, tiny_run, refusal, 
     ]:
         assert message in refusal(train, run, settings)
     assert contents(run) == before
+
+
+def test_a_model_whose_checkpoints_are_gone_is_not_trained_over(train, tiny_run, refusal, tmp_path):
+    run = shutil.copytree(tiny_run, tmp_path / "run", ignore=shutil.ignore_patterns("checkpoints"))
+    before = contents(run)
+    assert "no checkpoint" in refusal(train, run, {"steps": 20})
+    assert contents(run) == before
+
+
+def test_a_run_resumes_without_the_model_it_started_from(train, tiny_run, tmp_path):
+    start = shutil.copy(tiny_run / "model.safetensors", tmp_path)
+    run = train(tmp_path / "run", {"init": start, "steps": 2})
+    (tmp_path / "model.safetensors").unlink()
+    assert logged(train(run, {"init": start, "steps": 3}), "step") == [1, 2, 3]
