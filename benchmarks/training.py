@@ -85,10 +85,11 @@ def _with_share_of_products(result: Result, recipe: Recipe, machine_flops: float
     model, source, rows = recipe.config.model, recipe.source, 384
     detector = Detector(model, source.channels, 1 if model.class_agnostic else source.classes)
     with FlopCounterMode(display=False) as counter:
-        prediction = detector(torch.zeros(1, rows, source.channels), torch.ones(1, rows).long())
-        torch.cat(prediction, -1).sum().backward()
+        detector(torch.zeros(1, rows, source.channels), torch.ones(1, rows).long())
     counts = counter.get_flop_counts()["Global"]
-    flops = (counts[torch.ops.aten.mm] + counts[torch.ops.aten.addmm]) / rows
+    forwards = (counts[torch.ops.aten.addmm] + counts[torch.ops.aten.convolution]) / rows
+    first_layer = 2 * detector.embedding[0].conv.weight.numel()  # its input needs no gradient
+    flops = 3 * forwards - first_layer
     result.shares["of the product rate"] = result.rate * flops / machine_flops
     return result
 

@@ -52,15 +52,17 @@ def attend(
         return x.reshape(rows * blocks, block, -1)
 
     def by_head(x: Tensor) -> Tensor:
-        return x.unflatten(2, (heads, -1)).transpose(1, 2)
+        return x.unflatten(2, (heads, -1)).transpose(1, 2).flatten(0, 1)
 
     own, seen = cut(crop.unsqueeze(-1), 0), cut(crop.unsqueeze(-1), halo)
     time = torch.arange(-halo, block + halo, device=crop.device)
     near = (time - time[halo : halo + block, None]).abs() <= reach
     allowed = (own == seen.transpose(1, 2)) & near
-    mixed = F.scaled_dot_product_attention(
-        by_head(cut(query, 0)), by_head(cut(key, halo)), by_head(cut(value, halo)), allowed[:, None]
-    )
+    barred = torch.where(allowed, 0, -torch.inf).to(query.dtype).repeat_interleave(heads, 0)
+    query, key, value = by_head(cut(query, 0)), by_head(cut(key, halo)), by_head(cut(value, halo))
+    # On blocks this small, a CPU's fused attention takes up to ten times as long backwards.
+    scores = torch.baddbmm(barred, query, key.mT, alpha=query.shape[-1] ** -0.5)
+    mixed = (scores.softmax(-1) @ value).unflatten(0, (-1, heads))
     return mixed.transpose(1, 2).reshape(rows, blocks * block, width)[:, :length]
 
 

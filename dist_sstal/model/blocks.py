@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from dist_sstal.model.attention import Attention
-from dist_sstal.model.layers import Conv, linear, max_pool
+from dist_sstal.model.layers import Conv, linear, max_pool, zero_padding
 
 INITIAL_BRANCH_SCALE = 1e-4
 
@@ -40,5 +40,6 @@ class ConvBlock(nn.Module):
 
     def forward(self, x: Tensor, crop: Tensor, gates: Tensor) -> Tensor:
         """ActionFormer's convolutional block has no drop-path, so `gates` is unused."""
-        branch = self.reduce(self.expand(x, crop).relu(), crop[:, :: self.stride])
+        wide = self.expand(zero_padding(x, crop)).relu()
+        branch = self.reduce(zero_padding(wide, crop[:, :: self.stride]))
         return (self.skip(x[:, :: self.stride]) + branch).relu()

@@ -9,7 +9,7 @@ from torch.utils.checkpoint import checkpoint
 
 from dist_sstal.config import Model
 from dist_sstal.model.blocks import ConvBlock, TransformerBlock
-from dist_sstal.model.layers import Conv, ConvNormRelu, sinusoids
+from dist_sstal.model.layers import Conv, ConvNormRelu, sinusoids, zero_padding
 from dist_sstal.model.points import Points, join_levels, level_sizes
 
 PRIOR_SCORE = 0.01
@@ -29,7 +29,7 @@ class Head(nn.Module):
     def forward(self, x: Tensor, crop: Tensor) -> Tensor:
         for layer in self.hidden:
             x = layer(x, crop)
-        return self.output(x, crop).float()
+        return self.output(x).float()
 
 
 class Detector(nn.Module):
@@ -73,6 +73,7 @@ class Detector(nn.Module):
         return Prediction(logits, torch.stack([points.time - left, points.time + right], -1))
 
     def _pyramid(self, x: Tensor, crop: Tensor, gates: Tensor) -> list[Tensor]:
+        x = zero_padding(x, crop)
         for layer in self.embedding:
             x = layer(x, crop)
         if self.config.positions:
@@ -84,9 +85,9 @@ class Detector(nn.Module):
             else:
                 x = block(x, crop, gate)
             crop = crop[:, :: crop.shape[1] // x.shape[1]]
-            outputs.append(x)
-        levels = outputs[-self.config.levels :]
-        return [norm(x) for norm, x in zip(self.level_norms, levels, strict=True)]
+            outputs.append((x, crop))
+        levels = zip(self.level_norms, outputs[-self.config.levels :], strict=True)
+        return [zero_padding(norm(x), crop) for norm, (x, crop) in levels]
 
 
 def _block(config: Model, index: int) -> nn.Module:

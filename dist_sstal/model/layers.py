@@ -10,13 +10,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 
-def moved(x: Tensor, by: int) -> Tensor:
-    """`x` moved `by` positions later in time, with zeros coming in."""
-    return F.pad(x, (0, 0, by, -by))
-
-
 def zero_padding(x: Tensor, crop: Tensor) -> Tensor:
-    return x * (crop > 0).unsqueeze(-1).to(x.dtype)
+    """Also cast as autocast would, so that several layers reading the result share one copy."""
+    if torch.is_autocast_enabled(x.device.type):
+        x = x.bfloat16()
+    return x * _real(crop, x.dtype)
+
+
+def _real(crop: Tensor, dtype: torch.dtype) -> Tensor:
+    return (crop > 0).unsqueeze(-1).to(dtype)
 
 
 def uniform(*shape: int, fan_in: int) -> nn.Parameter:
@@ -30,7 +32,7 @@ def linear(inputs: int, outputs: int) -> nn.Linear:
 
 
 class Conv(nn.Module):
-    """Kernel 3 as one matrix product, whose three taps are then moved into place and summed."""
+    """Kernel 3 across channels, on input whose padding is zero."""
 
     def __init__(self, inputs: int, outputs: int, stride: int = 1, bias: float | None = None):
         super().__init__()
@@ -38,25 +40,21 @@ class Conv(nn.Module):
         self.weight = uniform(3, outputs, inputs, fan_in=3 * inputs)
         self.bias = None if bias is None else nn.Parameter(torch.full((outputs,), bias))
 
-    def forward(self, x: Tensor, crop: Tensor) -> Tensor:
-        x = zero_padding(x, crop)
-        if self.stride == 1:
-            before, here, after = F.linear(x, self.weight.flatten(0, 1)).chunk(3, -1)
-            after = moved(after, -1)
-        else:
-            here = F.linear(x[:, 0::2], self.weight[1])
-            before, after = F.linear(x[:, 1::2], self.weight[::2].flatten(0, 1)).chunk(2, -1)
-        y = moved(before, 1) + here + after
-        return y if self.bias is None else y + self.bias
+    def forward(self, x: Tensor) -> Tensor:
+        kernel = _image(self.weight.transpose(0, 1))
+        return _rows(F.conv2d(_image(x), kernel, self.bias, (1, self.stride), (0, 1)))
 
 
 class ConvNormRelu(nn.Module):
+    """Padding is zero before it and after it."""
+
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.conv, self.norm = Conv(inputs, outputs), nn.LayerNorm(outputs)
 
     def forward(self, x: Tensor, crop: Tensor) -> Tensor:
-        return self.norm(self.conv(x, crop)).relu_()
+        x = self.norm(self.conv(x))
+        return x.mul_(_real(crop, x.dtype)).relu_()
 
 
 class DepthwiseConv(nn.Module):

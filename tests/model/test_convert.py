@@ -120,7 +120,7 @@ def test_every_averaged_weight_arrives_once_and_in_our_layout(backbone):
     assert torch.equal(ours, given)
     x = torch.randn(1, 6, CHANNELS)
     expected = torch.conv1d(x.mT, theirs["backbone.embd.0.conv.weight"], padding=1).mT
-    torch.testing.assert_close(detector.embedding[0].conv(x, torch.ones(1, 6)), expected)
+    torch.testing.assert_close(detector.embedding[0].conv(x), expected)
 
 
 def test_the_card_keeps_classes_time_base_and_decoding():

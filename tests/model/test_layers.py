@@ -4,7 +4,7 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from dist_sstal.model.attention import attend
-from dist_sstal.model.layers import Conv, DepthwiseConv, max_pool, sinusoids
+from dist_sstal.model.layers import Conv, DepthwiseConv, max_pool, sinusoids, zero_padding
 from tests.model.helpers import crop_of
 
 
@@ -22,7 +22,7 @@ def test_conv_is_conv1d_with_padding_read_as_zero(stride, bias):
     crop = torch.stack([crop_of(12, (0, 12)), crop_of(12, (0, 5), (8, 3))])
     masked = torch.where(crop[..., None] > 0, x, 0)
     expected = F.conv1d(masked.mT, conv.weight.permute(1, 2, 0), conv.bias, stride, 1).mT
-    assert_same_with_gradients(conv(x, crop), expected, [x, *conv.parameters()])
+    assert_same_with_gradients(conv(zero_padding(x, crop)), expected, [x, *conv.parameters()])
 
 
 @pytest.mark.parametrize("stride", [1, 2])
