@@ -4,11 +4,14 @@ Both models are untrained, so every level has its full number of candidates for 
 """
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.bench import PEER, TIMED, Bench, Case, Result
 from benchmarks.corpus import THUMOS14_TEST
-from benchmarks.recipes import LARGE, Recipe
+from benchmarks.recipes import LARGE, SMALL, Recipe
 from dist_sstal.model.weights import ModelCard, save_model
 
 TEST = replace(LARGE, source=THUMOS14_TEST, videos=8, gpu_videos=212)
@@ -43,11 +46,21 @@ def ours(bench: Bench) -> Result:
     )
 
 
-def untrained_model(recipe: Recipe, bench: Bench) -> Path:
+def one_long_video(rows: int, bench: Bench) -> Result:
+    """A small model, which leaves most to decoding. Detections grow with the length."""
+    rows //= 100 if bench.quick else 1
+    model = untrained_model(SMALL, bench, span=SMALL.row_length)
+    features = np.random.default_rng(0).random((rows, SMALL.source.channels), np.float32)
+    np.save(file := model.with_name("video.npy"), features)
+    words = ("predict", file, "--all", "--model", model, "--out", model.with_name("d.json"))
+    return bench.repeat("videos", lambda done: (1, done.in_calls), TIMED, WORK, *words)
+
+
+def untrained_model(recipe: Recipe, bench: Bench, span: int | None = None) -> Path:
     source, path = recipe.source, bench.folder() / "model.safetensors"
     card = ModelCard(
         model=recipe.config.model,
-        decode=recipe.config.decode,
+        decode=recipe.config.decode.model_copy(update={"span": span}),
         channels=source.channels,
         classes=[f"class{number}" for number in range(source.classes)],
         stride=source.stride,
@@ -58,4 +71,11 @@ def untrained_model(recipe: Recipe, bench: Bench) -> Path:
     return path
 
 
-CASES = [Case("predict", "peer-fp32", peer), Case("predict", "ours-auto", ours)]
+CASES = [
+    Case("predict", "peer-fp32", peer),
+    Case("predict", "ours-auto", ours),
+    *(
+        Case("long-video", f"ours-{rows}", partial(one_long_video, rows))
+        for rows in (30_000, 300_000)
+    ),
+]

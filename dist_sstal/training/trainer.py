@@ -9,7 +9,7 @@ from dist_sstal.config import Config
 from dist_sstal.data.loader import Loaded, Loader
 from dist_sstal.data.survey import Survey
 from dist_sstal.errors import UserError
-from dist_sstal.model.weights import ModelCard
+from dist_sstal.model.weights import ModelCard, Weights
 from dist_sstal.training import checkpoints
 from dist_sstal.training.checkpoints import Checkpoint, Progress
 from dist_sstal.training.engines import Engines
@@ -75,6 +75,15 @@ class Trainer:
                             tracker.close()
                     raise Stopped(f"Saved and stopped after step {step}. The same command resumes.")
 
+    def state(self) -> dict[str, Weights]:
+        """A checkpoint's tensors. Every rank must call this."""
+        return {
+            "student": self.engines.weights(self.engines.student),
+            "teacher": self.engines.weights(self.engines.teacher),
+            "optimizer": self.engines.optimizer_state(),
+            "step": {name: value.cpu() for name, value in self.step.state_dict().items()},
+        }
+
     def _check_skips(self, step: int) -> int:
         """How many steps in a row were skipped up to this one. Too many stop the run."""
         in_a_row = int(self.engines.skipped[1])
@@ -104,12 +113,7 @@ class Trainer:
         cursors = {lane: cursor for share in shares for lane, cursor in share.items()}
         seconds = time.monotonic() - self._began
         self.progress = Progress(step=loaded.step, seconds=seconds, cursors=cursors)
-        parts = {
-            "student": self.engines.weights(self.engines.student),
-            "teacher": self.engines.weights(self.engines.teacher),
-            "optimizer": self.engines.optimizer_state(),
-            "step": {name: value.cpu() for name, value in self.step.state_dict().items()},
-        }
+        parts = self.state()
         with distributed.together():
             if distributed.is_main():
                 checkpoints.save(folder.checkpoints, Checkpoint(self.progress, parts))
