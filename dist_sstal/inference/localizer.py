@@ -22,6 +22,7 @@ from dist_sstal.timeline import Timeline
 
 PIECE_ROWS = 16384
 SHORTEST = 0.05  # in feature rows
+Columns = tuple[np.ndarray, np.ndarray, np.ndarray]  # segments, classes and scores
 
 
 class Localizer:
@@ -43,9 +44,7 @@ class Localizer:
         duration = duration or timeline.duration(len(features))
         if rows := self.card.model.resize:
             features, timeline = resize(features, rows), timeline.resized(len(features), rows)
-        segments, classes, scores = map(
-            np.concatenate, zip(*self._candidates(features), strict=True)
-        )
+        segments, classes, scores = self._best_candidates(features)
         count = self._limit(self.card.decode.detections, len(features))
         segments, classes, scores = soft_nms(segments, classes, scores, count, self.card.decode)
         seconds = timeline.to_seconds(segments).clip(0, duration)
@@ -60,8 +59,19 @@ class Localizer:
         """A video longer than the span gets proportionally more."""
         return math.ceil(per_span * max(1, rows / (self.card.decode.span or rows)))
 
-    def _candidates(self, features: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-        """Segments, classes and scores of each level of each piece of the video."""
+    def _best_candidates(self, features: np.ndarray) -> Columns:
+        """The levels of a very long video share one allowance, which bounds the memory."""
+        per_level = self.card.decode.candidates
+        count = max(per_level * self.card.model.levels, self._limit(per_level, len(features)))
+        held: list[Columns] = []
+        for part in self._candidates(features):
+            held.append(part)
+            if sum(len(scores) for *_, scores in held) > 2 * count:
+                held = [_best(held, count)]
+        return _best(held, count)
+
+    def _candidates(self, features: np.ndarray) -> Iterator[Columns]:
+        """Those of each level of each piece of the video."""
         config = self.card.decode
         for start, own, points, prediction in self._pieces(features):
             real = (points.crop > 0) & (points.time >= own.start) & (points.time < own.stop)
@@ -96,3 +106,9 @@ class Localizer:
         padding = -len(x) % self.card.model.coarsest_stride
         crop = F.pad(x.new_ones(len(x), dtype=torch.int64), (0, padding))
         return F.pad(x, (0, 0, 0, padding))[None], crop[None]
+
+
+def _best(parts: list[Columns], count: int) -> Columns:
+    segments, classes, scores = map(np.concatenate, zip(*parts, strict=True))
+    kept = np.sort((-scores).argsort(kind="stable")[:count])
+    return segments[kept], classes[kept], scores[kept]

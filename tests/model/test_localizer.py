@@ -35,3 +35,13 @@ def test_a_video_in_pieces_gives_what_it_gives_whole(model, monkeypatch):
     )
     distances = torch.cdist(torch.tensor(ours), torch.tensor(expected), p=math.inf)
     assert distances.amin(0).max() < 5e-5 and distances.amin(1).max() < 5e-5
+
+
+def test_a_long_video_keeps_the_best_candidates_of_all_pieces(monkeypatch):
+    card = small_card(Decode(candidates=40, span=100))
+    finder = localizer.Localizer(card, stirred(card.build()), "fp32")
+    features = np.random.default_rng(0).standard_normal((2000, CHANNELS), np.float32)
+    monkeypatch.setattr(localizer, "PIECE_ROWS", 1)
+    every = [score for *_, scores in finder._candidates(features) for score in scores]
+    assert len(every) > 2 * 800
+    assert sorted(finder._best_candidates(features)[2]) == sorted(every)[-800:]
