@@ -37,6 +37,7 @@ def test_a_video_in_pieces_gives_what_it_gives_whole(model, monkeypatch):
     assert distances.amin(0).max() < 5e-5 and distances.amin(1).max() < 5e-5
 
 
+@torch.inference_mode()
 def test_a_long_video_keeps_the_best_candidates_of_all_pieces(monkeypatch):
     card = small_card(Decode(candidates=40, span=100))
     finder = localizer.Localizer(card, stirred(card.build()), "fp32")
