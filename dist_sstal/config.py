@@ -75,6 +75,7 @@ class Augment(Section):
     drop: ShareBelowOne = 0.5  # by rule
     crossover: Share = 0.0
     offset: NonNegativeFloat = 1.0  # by rule
+    spared: Share = 0.5
     vba: Share = 0.0
     vba_lambda: Share = 0.5
 

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from dist_sstal.config import Augment, Model
+from dist_sstal.config import Augment, Config
 from dist_sstal.data.batch import Batch, Noise
 from dist_sstal.data.views import Replay, at_positions, show
 
@@ -17,25 +17,27 @@ MASK_SPAN = 4  # rows hidden at a time
 
 def draw_noise(
     random: np.random.Generator,
-    config: Augment,
-    model: Model,
+    recipe: Config,
     replays: Sequence[Replay],
-    row_length: int,
     video_means: np.ndarray,
+    labeled: bool,
 ) -> Noise:
     """One row's noise, as arrays. `video_means` holds some videos' standardised mean features."""
+    config, model, row_length = recipe.augment, recipe.model, recipe.batch.row_length
+    # Some signals mean something by their exact level, so show a share of the real labels on it.
+    harsh = random.random() >= config.spared * labeled
     channels = video_means.shape[1]
     moves, dropped, crossed = random.random((3, channels))
     one, other = video_means[random.integers(len(video_means), size=2)]
     donor = np.arange(row_length)
     for at, _, shown, _ in replays if config.crossover else ():
         donor[at : at + shown] = np.roll(donor[at : at + shown], random.integers(shown))
-    visible = random.random(row_length // MASK_SPAN + 1).repeat(MASK_SPAN) >= config.mask
+    visible = random.random(row_length // MASK_SPAN + 1).repeat(MASK_SPAN) >= config.mask * harsh
     survives = random.random((model.blocks, 2)) >= model.drop_path
     draws: dict[str, Any] = {
         "shift": np.where(moves < config.shift, np.sign(moves - config.shift / 2), 0),
         "gain": dropped >= config.drop,
-        "offset": config.offset * (one - other),
+        "offset": config.offset * harsh * (one - other),
         "crossed": crossed < config.crossover,
         "visible": visible[:row_length],
         "gates": survives / (1 - model.drop_path),

@@ -82,16 +82,13 @@ class Loader:
         for row, (pool, lane) in enumerate(lanes):
             random = np.random.default_rng([config.seed, _DRAWS, pool, lane, step])
             next_video = partial(self._next_video, pool, lane)
-            crops, replays = plan_row(random, next_video, training, config, pool is Pool.LABELED)
+            labeled = pool is Pool.LABELED
+            crops, replays = plan_row(random, next_video, training, config, labeled)
             views.append(build_view(replays, row_length))
-            noises.append(
-                draw_noise(
-                    random, config.augment, config.model, replays, row_length, self._video_means
-                )
-            )
+            noises.append(draw_noise(random, config, replays, self._video_means, labeled))
             fills: list[Fill] = [(c.at, c.rows, partial(self._read_crop, c)) for c in crops]
             reads.append(readers.submit(_fill, features[row].numpy(), fills))
-            if pool is Pool.UNLABELED:
+            if not labeled:
                 unlabeled_crops.append(crops)
                 continue
             labels.append(row_instances(crops, training, config.batch.instances))

@@ -111,3 +111,14 @@ def test_cursors_resume_the_same_batches(data):
     whole = list(Loader(survey, config, {}).batches(1))
     resumed = list(Loader(survey, config, whole[4].cursors).batches(6))
     torch.testing.assert_close([x.batch for x in resumed], [x.batch for x in whole[5:]])
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 1])
+def test_only_labelled_rows_are_spared_masking_and_offsets(data, share):
+    harsh = {"augment.mask": 0.5, "augment.offset": 1, "augment.spared": share}
+    config, batches = load(data, harsh)
+    spared = torch.stack([batch.noise.visible.bool().all(1) for batch in batches])
+    moved = torch.stack([batch.noise.offset.any(1) for batch in batches])
+    assert spared[:, : config.batch.labeled].float().mean() == pytest.approx(share, abs=0.15)
+    assert not spared[:, config.batch.labeled :].any()
+    assert moved.any() and not (moved & spared).any()
