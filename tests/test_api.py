@@ -98,3 +98,15 @@ def test_mixed_frame_rates_are_asked_for(train, features, refusal, tmp_path):
     data = pack_videos(tmp_path / "data", [replace(first, fps=30), *others])
     run = train(tmp_path / "run", {"data": data, "steps": 1})
     assert "Give --fps" in refusal(predict, features, "--model", run)
+
+
+@pytest.mark.parametrize("spelling", ["STIR", "stir.", "\uff53tir", "st ir"])
+@pytest.mark.parametrize("side", ["truth", "found"])
+def test_a_class_spelled_two_ways_is_named_once(tmp_path, caplog, side, spelling):
+    for name in ("truth", "found"):
+        odd = spelling if name == side else "stir"
+        rows = f"video,start,end,label,score\na,1,2,stir,1\na,5,6,{odd},1\n"
+        (tmp_path / f"{name}.csv").write_text(rows, encoding="utf-8")
+    dist_sstal.evaluate(tmp_path / "truth.csv", tmp_path / "found.csv")
+    [warning] = caplog.messages
+    assert repr(spelling) in warning and "'stir'" in warning

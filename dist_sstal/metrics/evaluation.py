@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dist_sstal.data.annotations import Entry, classes_of
+from dist_sstal.data.annotations import Entry, classes_of, warn_of_look_alikes
 from dist_sstal.data.detections import read_detections
 from dist_sstal.data.id_lists import match_ids
 from dist_sstal.data.video_scores import read_video_scores
@@ -30,7 +30,9 @@ def score_file(
     if video_scores:
         detections = fuse(detections, read_video_scores(video_scores))
     labels = {label for actions in detections.values() for label in actions.labels}
-    _check_shared(video_scores or path, "label", labels, classes_of(entries), "Use the same names.")
+    classes = classes_of(entries)
+    _check_shared(video_scores or path, "label", labels, classes, "Use the same names.")
+    warn_of_look_alikes(labels | classes, known=classes)
 
     result = score({v: entry.actions for v, entry in subset.items()}, detections, thresholds)
     if not result["instances"]:

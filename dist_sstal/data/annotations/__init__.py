@@ -1,8 +1,9 @@
 """Annotations in the forms that people have, one module for each."""
 
 import logging
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -72,9 +73,16 @@ def _check_classes(path: Path, classes: set[str]) -> None:
             f"{path} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}. "
             "Check that its labels are class names."
         )
+    warn_of_look_alikes(classes)
+
+
+def warn_of_look_alikes(classes: set[str], known: Set[str] = frozenset()) -> None:
+    """Name the classes that may be one, unless all their spellings are `known`."""
     spellings = defaultdict(list)
     for name in sorted(classes):
-        spellings["".join(name.casefold().replace("_", " ").split())].append(repr(name))
+        plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".,;")
+        spellings["".join(plain.split())].append(name)
     for names in spellings.values():
-        if len(names) > 1:
-            _log.warning(f"{' and '.join(names)} are different classes; spell alike to merge them.")
+        if len(names) > 1 and not known >= {*names}:
+            listed = " and ".join(map(repr, names))
+            _log.warning(f"{listed} are different classes; spell alike to merge them.")
