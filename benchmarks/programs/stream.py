@@ -10,10 +10,12 @@ from dist_sstal.data.loader import Loader
 from dist_sstal.data.packed import PackedData, Role
 from dist_sstal.data.survey import Survey
 from dist_sstal.data.training_set import TrainingSet
+from dist_sstal.training.process import join_ranks
 from dist_sstal.training.recipe import resolve
 
 
 def one_pass(settings: Settings) -> tuple[float, float]:
+    join_ranks(timeout=60)  # it also sets the allocator up as training has it
     data = PackedData(Path(settings["data"]))
     survey = Survey(TrainingSet(data, data.videos(Role.LABELED), Config.of(settings).model))
     loader = Loader(survey, resolve(settings, survey, ranks=1), cursors={})
