@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import tempfile
+from collections import defaultdict
 from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
@@ -25,21 +26,23 @@ def main() -> int:
     if any(case.side == "peer" for case in chosen):
         _expect(flags.peer / "libs" / "modeling", "--peer", "a checkout of ActionFormer")
     results: dict[Case, Result] = {}
+    rounds: dict[Case, list[Result]] = defaultdict(list)
     failed = False
     with tempfile.TemporaryDirectory(prefix="dist-sstal-benchmarks-") as scratch:
         bench = Bench(flags.peer.resolve(), flags.data.resolve(), Path(scratch), flags.quick)
         print(describe(bench.machine), flush=True)
-        for case in chosen:
+        for case in chosen * flags.rounds:
             if lack := case.lacks(bench.machine):
                 print(f"{case.name}: skipped, since this machine has no {lack}.", flush=True)
                 continue
             try:
-                results[case] = case.measure(bench)
+                rounds[case].append(case.measure(bench))
             except Failed as error:  # the other cases may have been costly to reach
                 tell(f"{case.name} failed:\n{error}")
                 failed = True
                 continue
-            print(f"{case.name}: {results[case]}", flush=True)
+            print(f"{case.name}: {rounds[case][-1]}", flush=True)
+            results[case] = Result.pooled(rounds[case])
             if flags.json:
                 figures = {case.name: asdict(result) for case, result in results.items()}
                 record = {"machine": asdict(bench.machine), "quick": flags.quick, "cases": figures}
@@ -58,6 +61,7 @@ def _flags() -> argparse.Namespace:
     add("--peer", type=Path, default=Path(), help="a checkout of ActionFormer, its NMS built")
     add("--data", type=Path, required=True, help="the folder with thumos14/ and activitynet/")
     add("--only", default="*", help="cases, works or patterns, such as npl20,supervised/*-bf16")
+    add("--rounds", type=int, default=1, help="let the cases take turns, on an unsteady machine")
     add("--json", type=Path, help="also write the figures to this file")
     add("--quick", action="store_true", help="tiny sizes that only show that every case runs")
     return parser.parse_args()

@@ -65,6 +65,16 @@ class Result:
         spread = float(np.std(work / seconds, ddof=1) / rate) if len(laps) > 1 else None
         return cls(rate, unit, spread, peak_bytes)
 
+    @classmethod
+    def pooled(cls, rounds: Sequence[Self]) -> Self:
+        """Rounds of equal work as one result, whose spread is that between them."""
+        if len(rounds) == 1:
+            return rounds[0]
+        laps, peak = [(1, 1 / one.rate) for one in rounds], max(one.peak_bytes for one in rounds)
+        result = cls.of(laps, rounds[0].unit, peak)
+        result.shares = {k: float(np.mean([r.shares[k] for r in rounds])) for k in rounds[0].shares}
+        return result
+
     def __str__(self) -> str:
         text = f"{self.rate:,.0f} {self.unit}/s"
         if self.unit in ("videos", "runs"):

@@ -76,7 +76,7 @@ def flags(settings: Settings) -> list[str]:
     ]
 
 
-LARGE = Recipe("thumos14.yaml", "thumos_i3d.yaml", THUMOS14, 512, 2304, 40, Schedule(2, 5, 1), 200)
+LARGE = Recipe("thumos14.yaml", "thumos_i3d.yaml", THUMOS14, 512, 2304, 40, Schedule(1, 3, 1), 200)
 SHORT = Recipe(
     "activitynet.yaml", "anet_i3d.yaml", ACTIVITYNET, 256, 192, 160, Schedule(1, 3, 1), 1600
 )
