@@ -23,6 +23,7 @@ def load(checkout: Path) -> Any:
     sys.path += [str(checkout), str(checkout / "libs" / "utils")]
     if not importlib.util.find_spec("nms_1d_cpu"):
         sys.modules["nms_1d_cpu"] = ModuleType("nms_1d_cpu")  # only prediction needs it built
+    vars(np)["float"] = float  # its evaluator uses this name, which NumPy has dropped
     for part in ("core", "datasets", "modeling", "utils"):
         importlib.import_module(f"libs.{part}")
     return sys.modules["libs"]
