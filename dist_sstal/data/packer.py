@@ -20,6 +20,7 @@ from dist_sstal.data.pack_folder import PackFolder
 from dist_sstal.data.packed import Index
 from dist_sstal.data.plan import Item
 from dist_sstal.data.shards import SHARD_BYTES, Video, in_shards, write_shard
+from dist_sstal.memory import keep_freed_memory
 
 MAX_WORKERS = 8
 
@@ -77,6 +78,7 @@ def pack_shards(
             inputs.update(ascii((facts, stamps[item.source.path])).encode())
         return folder.shard(first_shard + number, inputs.hexdigest(), partial(write, number))
 
+    keep_freed_memory()
     workers = workers or min(MAX_WORKERS, os.cpu_count() or 1)
     parts = []
     with progress, ThreadPoolExecutor(workers) as pool:

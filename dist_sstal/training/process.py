@@ -1,9 +1,7 @@
 """Joining the other ranks, however this process was launched."""
 
 import atexit
-import ctypes
 import os
-import platform
 import subprocess
 import sys
 from datetime import timedelta
@@ -13,8 +11,7 @@ import torch.distributed as dist
 
 from dist_sstal import distributed
 from dist_sstal.errors import UserError
-
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+from dist_sstal.memory import keep_freed_memory
 
 
 def join_ranks(timeout: float) -> None:
@@ -65,9 +62,4 @@ def _tune_cpu() -> None:
         cores = min(cores, int(os.environ.get("SLURM_CPUS_ON_NODE", cores)))
         torch.set_num_threads(max(1, cores // neighbours))
     torch.set_flush_denormal(True)  # tiny gradients would take the processor's slow path
-    if platform.libc_ver()[0] == "glibc":
-        # Each step frees and allocates the same large tensors. Keep that memory, instead of
-        # giving it back to the system and faulting every page in again.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+    keep_freed_memory()
