@@ -53,4 +53,5 @@ def neighbourhoods(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For segments sorted by start, the range of places that holds all that each one touches."""
     starts, ends = segments.T
     first = np.searchsorted(np.maximum.accumulate(ends), starts)
-    return first, np.searchsorted(starts, ends, side="right")
+    first, end = first, np.searchsorted(starts, ends, side="right")
+    return np.asarray(first), np.asarray(end)

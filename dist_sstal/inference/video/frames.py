@@ -28,7 +28,7 @@ class Frames:
         # A playlist posing as a video must not make FFmpeg open a connection.
         local = {"protocol_whitelist": "file"}
         try:
-            with av.open(self.path.absolute(), options=local, metadata_errors="ignore") as file:
+            with av.open(self.path.absolute(), options=local) as file:
                 yield from self._pictures(file)
         except (av.FFmpegError, OSError) as error:
             raise self._unreadable(error.strerror or str(error)) from error
@@ -55,7 +55,7 @@ class Frames:
         origin, usual = (file.start_time or 0) / av.time_base, 1 / (stream.guessed_rate or 25)
         shown, start, end = None, origin, origin
         for frame in file.decode(stream):
-            before, start = start, end if frame.pts is None else frame.time
+            before, start = start, end if frame.time is None else frame.time
             if start < before - _SLACK:
                 raise self._unreadable(f"its clock jumps back at {end - origin:.1f} s")
             if shown is not None:
