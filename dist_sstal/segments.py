@@ -51,7 +51,6 @@ def rivals(a: Array, b: Array, same_class: Array, coexisting: Array) -> Array:
 
 def neighbourhoods(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For segments sorted by start, the range of places that holds all that each one touches."""
-    starts, ends = segments.T
+    starts, ends = segments[:, 0], segments[:, 1]
     first = np.searchsorted(np.maximum.accumulate(ends), starts)
-    first, end = first, np.searchsorted(starts, ends, side="right")
-    return np.asarray(first), np.asarray(end)
+    return first, np.searchsorted(starts, ends, side="right")
