@@ -30,12 +30,13 @@ def results(path):
     return json.loads(path.read_text())["results"]
 
 
-def test_the_model_file_alone_repeats_the_runs_detections(tiny_run, features, tmp_path):
-    model = shutil.copy(tiny_run / "model.safetensors", tmp_path)
+def test_the_model_file_alone_repeats_the_runs_detections(train, features, tmp_path):
+    run = train(tmp_path / "run", {"precision": "auto"})  # as predict computes
+    model = shutil.copy(run / "model.safetensors", tmp_path)
     predict("--all", features, "--model", model, "--out", tmp_path / "found.json")
-    assert results(tmp_path / "found.json") == results(tiny_run / "detections.json")
-    score = dist_sstal.evaluate(tiny_run / "truth.json", tmp_path / "found.json")
-    assert score == json.loads((tiny_run / "result.json").read_text())
+    assert results(tmp_path / "found.json") == results(run / "detections.json")
+    score = dist_sstal.evaluate(run / "truth.json", tmp_path / "found.json")
+    assert score == json.loads((run / "result.json").read_text())
 
 
 def test_packed_data_gives_what_its_files_give(tiny_run, tiny_data, features, tmp_path):

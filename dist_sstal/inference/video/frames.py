@@ -51,7 +51,7 @@ class Frames:
         if Flags.no_timestamps in Flags(file.format.flags):
             raise self._unreadable("it is a bare stream without timestamps")
         stream = file.streams.video[0]
-        stream.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         origin, usual = (file.start_time or 0) / av.time_base, 1 / (stream.guessed_rate or 25)
         shown, start, end = None, origin, origin
         for frame in file.decode(stream):
