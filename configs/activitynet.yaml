@@ -16,13 +16,18 @@ batch:
 optimizer:
   learning_rate: 1.0e-3
   warmup: 3000
+  hold: 0
   teacher_decay: 0.999
 loss:
   regression_weight: 2
   label_smoothing: 0.1
 augment:
   warp: 0
+  gain: 0
+  echo: 0
   vba: 0.5
+npl:
+  scenes: false
 decode:
   candidates: 2000
   detections: 100

@@ -11,8 +11,11 @@ batch:
 optimizer:
   learning_rate: 1.0e-4
   warmup: 500
+  hold: 0
   teacher_decay: 0.999
 augment:
+  gain: 0
+  echo: 0
   vba: 0.5
 decode:
   detections: 200

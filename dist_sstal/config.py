@@ -55,6 +55,7 @@ class Batch(Section):
 class Optimizer(Section):
     learning_rate: PositiveFloat = 2e-3  # by rule
     warmup: NonNegativeInt = 0  # by rule
+    hold: NonNegativeInt = 0  # by rule
     weight_decay: NonNegativeFloat = 0.05
     clip: PositiveFloat = 1.0
     teacher_decay: ShareBelowOne = 0.99  # by rule
@@ -74,6 +75,8 @@ class Augment(Section):
     shift: Share = 0.5  # by rule
     drop: ShareBelowOne = 0.5  # by rule
     crossover: Share = 0.0
+    gain: Annotated[float, Field(ge=0, le=2)] = 0.0  # by rule
+    echo: Share = 0.0  # by rule
     offset: NonNegativeFloat = 1.0  # by rule
     spared: Share = 0.5
     vba: Share = 0.0
@@ -82,6 +85,7 @@ class Augment(Section):
 
 class Npl(Section):
     speeds: Annotated[tuple[Annotated[float, Field(ge=0.5, le=2)], ...], Field(min_length=1)] = (1,)
+    scenes: bool = False  # by rule
     rank: bool = True
     filter: Literal["per_class", "top_k", "threshold"] = "per_class"
     threshold: Share = 0.3
@@ -92,7 +96,7 @@ class Npl(Section):
     regression: NonNegativeFloat = 0.25
     consistency: NonNegativeFloat = 0.1
     reweight: bool = False
-    weight: NonNegativeFloat = 1.0
+    weight: NonNegativeFloat = 1.0  # by rule
 
 
 class Decode(Section):

@@ -82,3 +82,15 @@ def test_the_checkpoint_loads_whole_and_trains_on(stored):
     main(["train", "--config", "run/config.yaml", "--out", "run", "--steps", str(STEPS + 10)])
     assert logged(Path("run"), "step") == [30, STEPS, STEPS + 10]
     assert json.loads(Path("run/result.json").read_text())["average_mAP"] > 50
+
+
+def test_a_run_resumes_with_its_own_recipe_whatever_the_defaults_are_now(stored):
+    from dist_sstal.training.recipe import resolve
+    from dist_sstal.training.run_folder import RunFolder
+    from tests.helpers import prepared
+
+    saved = RunFolder(Path("run")).saved_settings()
+    config = resolve({}, prepared("packed")[0], 1, saved)
+    assert (config.burn_in, config.npl.weight) == (saved["burn_in"], 1)
+    assert (config.optimizer.hold, config.augment.gain, config.augment.echo) == (0, 0, 0)
+    assert not config.npl.scenes

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from dist_sstal.config import Augment, Config
 from dist_sstal.data.batch import Batch, Noise
+from dist_sstal.data.scenes import without_scenes
 from dist_sstal.data.views import Replay, at_positions, show
 
 MASK_SPAN = 4  # rows hidden at a time
@@ -19,25 +20,26 @@ def draw_noise(
     random: np.random.Generator,
     recipe: Config,
     replays: Sequence[Replay],
-    video_means: np.ndarray,
+    offset: np.ndarray,
     labeled: bool,
 ) -> Noise:
-    """One row's noise, as arrays. `video_means` holds some videos' standardised mean features."""
+    """One row's noise, as arrays."""
     config, model, row_length = recipe.augment, recipe.model, recipe.batch.row_length
     # Some signals mean something by their exact level, so show a share of the real labels on it.
     harsh = random.random() >= config.spared * labeled
-    channels = video_means.shape[1]
-    moves, dropped, crossed = random.random((3, channels))
-    one, other = video_means[random.integers(len(video_means), size=2)]
+    moves, dropped, crossed = random.random((3, len(offset)))
+    loudness = config.gain * harsh * (random.normal(size=len(offset)) + random.normal() / 2)
     donor = np.arange(row_length)
-    for at, _, shown, _ in replays if config.crossover else ():
+    for at, _, shown, _ in replays if config.crossover or config.echo else ():
         donor[at : at + shown] = np.roll(donor[at : at + shown], random.integers(shown))
     visible = random.random(row_length // MASK_SPAN + 1).repeat(MASK_SPAN) >= config.mask * harsh
     survives = random.random((model.blocks, 2)) >= model.drop_path
     draws: dict[str, Any] = {
         "shift": np.where(moves < config.shift, np.sign(moves - config.shift / 2), 0),
-        "gain": dropped >= config.drop,
-        "offset": config.offset * harsh * (one - other),
+        "gain": (dropped >= config.drop) * np.exp(loudness),
+        "offset": harsh * offset,
+        "harsh": np.array(harsh),
+        "echo": np.array(harsh * random.uniform(0, config.echo)),
         "crossed": crossed < config.crossover,
         "visible": visible[:row_length],
         "gates": survives / (1 - model.drop_path),
@@ -67,10 +69,13 @@ def perturb(x: Tensor, batch: Batch, config: Augment) -> Tensor:
         shift = noise.shift.unsqueeze(1)
         x = x * (1 - shift.abs())
         x.addcmul_(padded[:, :-2], shift.relu()).addcmul_(padded[:, 2:], (-shift).relu())
-    if config.offset:
-        x = x + noise.offset.unsqueeze(1)
-    if config.drop:
+    x = without_scenes(x, batch.view.crop, batch.scenes * noise.harsh[:, None, None])
+    if config.echo:
+        x = x.addcmul(at_positions(x, noise.donor), noise.echo[:, None, None])
+    if config.drop or config.gain:
         x = x * noise.gain.unsqueeze(1)
+    if config.offset:
+        x = x + (noise.offset * (noise.gain > 0)).unsqueeze(1)
     if config.mask:
         x = x * noise.visible.unsqueeze(-1)
     return x

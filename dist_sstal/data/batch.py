@@ -32,6 +32,8 @@ class Noise(NamedTuple):
     shift: Tensor  # [rows, channels] -1, 0 or 1
     gain: Tensor  # [rows, channels] 0 for a dropped channel
     offset: Tensor  # [rows, channels]
+    harsh: Tensor  # [rows] 0 if spared
+    echo: Tensor  # [rows] how much of the donor is added
     crossed: Tensor  # [rows, channels] which channels come from the donor
     donor: Tensor  # [rows, time] another position of the same crop
     visible: Tensor  # [rows, time]
@@ -47,6 +49,7 @@ class Batch(NamedTuple):
     labels: Instances  # of the labelled rows, in positions of the stored row
     background: Tensor  # [labelled rows, time, channels], or no time without VBA
     background_share: Tensor  # [labelled rows, time]
+    scenes: Tensor  # [rows, crop numbers, channels], or no numbers unless scenes are swapped
     teacher_views: list[View]  # of the unlabelled rows
 
 

@@ -19,7 +19,8 @@ from dist_sstal.config import Config
 from dist_sstal.data.augment import draw_noise
 from dist_sstal.data.background import find_background
 from dist_sstal.data.batch import Batch, Parts, View
-from dist_sstal.data.rows import Crop, plan_row, row_instances, shown_rows
+from dist_sstal.data.rows import Crop, most_crops, plan_row, row_instances, shown_rows
+from dist_sstal.data.scenes import Scenes
 from dist_sstal.data.streams import Cursor, Pool, Stream
 from dist_sstal.data.survey import Survey
 from dist_sstal.data.views import Replay, build_view
@@ -50,10 +51,7 @@ class Loader:
             _name(pool, lane): cursors.get(_name(pool, lane), Cursor())
             for pool, lane in self._lanes(*self._streams)
         }
-        self._video_means = np.zeros((1, self.training.channels))
-        if config.augment.offset:
-            scale = survey.channel_statistics[1] if config.model.standardize else 1
-            self._video_means = survey.video_moments(self.training.labeled)[0] / scale
+        self._scenes = Scenes(survey, config)
 
     def batches(self, first_step: int) -> Generator[Loaded, None, None]:
         """One thread plans steps in order, since cursors chain; several read their features."""
@@ -77,6 +75,8 @@ class Loader:
         features = self._buffer(len(lanes), row_length)
         background = self._buffer(labeled_rows, row_length if config.augment.vba else 0)
         share = np.zeros((labeled_rows, row_length), np.float32)
+        swapping = len(lanes) > labeled_rows and config.npl.scenes and config.augment.offset > 0
+        scenes = self._buffer(len(lanes), swapping * (most_crops(config) + 1), "float32")
         reads, views, noises, labels, unlabeled_crops = [], [], [], [], []
 
         for row, (pool, lane) in enumerate(lanes):
@@ -85,9 +85,12 @@ class Loader:
             labeled = pool is Pool.LABELED
             crops, replays = plan_row(random, next_video, training, config, labeled)
             views.append(build_view(replays, row_length))
-            noises.append(draw_noise(random, config, replays, self._video_means, labeled))
+            offset = self._scenes.draw_offset(random, swapping)
+            noises.append(draw_noise(random, config, replays, offset, labeled))
             fills: list[Fill] = [(c.at, c.rows, partial(self._read_crop, c)) for c in crops]
             reads.append(readers.submit(_fill, features[row].numpy(), fills))
+            if swapping:
+                reads.append(readers.submit(self._scenes.fill, scenes[row].numpy(), crops))
             if not labeled:
                 unlabeled_crops.append(crops)
                 continue
@@ -104,6 +107,7 @@ class Loader:
             labels=self._stack(labels),
             background=background,
             background_share=self._tensor(*share),
+            scenes=scenes,
             teacher_views=[self._teacher_view(unlabeled_crops, speed) for speed in speeds],
         )
         return Loaded(step, batch, dict(self._cursors), unlabeled_crops), reads
@@ -144,8 +148,8 @@ class Loader:
         own = distributed.own_lanes
         return [(pool, lane) for pool in pools for lane in own(self._streams[pool].lanes)]
 
-    def _buffer(self, rows: int, time: int) -> Tensor:
-        dtype = getattr(torch, self.training.data.dtype.name)
+    def _buffer(self, rows: int, time: int, kind: str | None = None) -> Tensor:
+        dtype = getattr(torch, kind or self.training.data.dtype.name)
         return torch.empty(rows, time, self.training.channels, dtype=dtype, pin_memory=self.pin)
 
     def _stack(self, rows: list[Parts]) -> Parts:

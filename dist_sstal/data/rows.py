@@ -57,6 +57,11 @@ def plan_row(
     return crops, replays
 
 
+def most_crops(config: Config) -> int:
+    """Each crop takes a coarsest stride at least, and another to part it from the next."""
+    return math.ceil(config.batch.row_length / (2 * config.model.coarsest_stride))
+
+
 def shown_rows(rows: int, stretch: float, room: int) -> int:
     return min(max(1, round(rows * stretch)), room)
 

@@ -1,7 +1,7 @@
 """Facts about the training videos, from an evenly spaced sample so that start-up stays quick."""
 
 import itertools
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from dist_sstal.segments import SAME_SPAN, intersection, length
 LABEL_SAMPLE = 2000
 SIMULATED_CROPS = 500
 FEATURE_SAMPLE, FEATURE_ROWS, FEATURE_PIECES = 64, 2048, 128
+REMEMBERED = 2048  # videos whose moments are kept
 NEIGHBOURS = 16  # later instances that each is tested against for overlap
 
 
@@ -25,6 +26,7 @@ class Survey:
         self.training = training
         self._videos = spaced(training.labeled, LABEL_SAMPLE)
         self._instances = [training.instances(video) for video in self._videos]
+        self.moments = lru_cache(REMEMBERED)(self._moments)
 
     @cached_property
     def action_lengths(self) -> np.ndarray:
@@ -86,24 +88,20 @@ class Survey:
     @cached_property
     def channel_statistics(self) -> tuple[np.ndarray, np.ndarray]:
         """Each channel's mean and standard deviation in the labelled videos."""
-        means, variances, rows = self.video_moments(self.training.labeled)
+        sample = map(self.moments, spaced(self.training.labeled, FEATURE_SAMPLE))
+        means, variances, rows = map(np.array, zip(*sample, strict=True))
         mean = np.average(means, 0, rows)
         deviation = np.sqrt(np.average(variances + (means - mean) ** 2, 0, rows))
         # A channel that is constant here may not be elsewhere, and must not be blown up there.
         constant = deviation <= 1e-6 * np.abs(mean)
         return mean, np.where(constant, deviation.max() or 1, deviation)
 
-    def video_moments(self, videos: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Channel means, channel variances and row counts of some of `videos`."""
-        means, variances, counts = [], [], []
-        for video in spaced(videos, FEATURE_SAMPLE):
-            rows = int(self.training.rows[video])
-            pieces = 1 if rows <= FEATURE_ROWS else FEATURE_PIECES  # spread over a long video
-            size = min(rows, FEATURE_ROWS // pieces)
-            sample = np.empty((pieces, size, self.training.channels), np.float64)
-            for piece, start in zip(sample, np.linspace(0, rows - size, pieces), strict=True):
-                self.training.read_into(piece, video, int(start))
-            means.append(sample.mean((0, 1)))
-            variances.append(sample.var((0, 1)))
-            counts.append(pieces * size)
-        return np.array(means), np.array(variances), np.array(counts)
+    def _moments(self, video: int) -> tuple[np.ndarray, np.ndarray, int]:
+        """A video's channel means and variances, and the number of rows behind them."""
+        rows = int(self.training.rows[video])
+        pieces = 1 if rows <= FEATURE_ROWS else FEATURE_PIECES  # spread over a long video
+        size = min(rows, FEATURE_ROWS // pieces)
+        sample = np.empty((pieces, size, self.training.channels), np.float64)
+        for piece, start in zip(sample, np.linspace(0, rows - size, pieces), strict=True):
+            self.training.read_into(piece, video, int(start))
+        return sample.mean((0, 1)), sample.var((0, 1)), pieces * size

@@ -37,7 +37,9 @@ def build_view(replays: Sequence[Replay], row_length: int) -> View:
 def at_positions(x: Tensor, positions: Tensor) -> Tensor:
     """`x[row, positions[row]]` for every row."""
     first = torch.arange(len(x), device=x.device).unsqueeze(1) * x.shape[1]
-    return x.flatten(0, 1).index_select(0, (first + positions).flatten()).view(x.shape)
+    return (
+        x.flatten(0, 1).index_select(0, (first + positions).flatten()).unflatten(0, positions.shape)
+    )
 
 
 def show(features: Tensor, view: View) -> Tensor:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from dist_sstal.config import Config
 from dist_sstal.data.batch import View
+from dist_sstal.data.scenes import without_scenes
 from dist_sstal.data.views import carry, show
 from dist_sstal.model.decoding import Candidates, decode
 from dist_sstal.model.detector import Prediction
@@ -20,6 +21,7 @@ CANDIDATES_PER_SLOT = 6
 def propose(
     teacher: Callable[[Tensor, Tensor], Prediction],
     features: Tensor,
+    scenes: Tensor,
     views: Sequence[View],
     config: Config,
 ) -> Candidates:
@@ -27,7 +29,8 @@ def propose(
     found = []
     for speed, view in zip(config.npl.speeds, views, strict=True):
         points = Points.of(view.crop, config.model.levels)
-        prediction = teacher(features if speed == 1 else show(features, view), view.crop)
+        shown = features if speed == 1 else show(features, view)
+        prediction = teacher(without_scenes(shown, view.crop, scenes), view.crop)
         best = decode(prediction, points.crop > 0, CANDIDATES_PER_SLOT * config.batch.instances)
         extent = view.extent.take_along_dim(points.time[best.points].long().unsqueeze(-1), 1)
         segments = best.segments.clamp(extent[..., :1], extent[..., 1:])

@@ -30,7 +30,7 @@ def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None 
 
     config = rule("model.levels", _within(math.ceil(math.log2(long_action / 4)), 2, 10))
     stride = config.model.coarsest_stride
-    row_length = _within(_power_of_two(3 * long_action), 512, max(LONGEST_ROW, 4 * stride))
+    row_length = _within(_multiple(3 * long_action, 128), 512, max(LONGEST_ROW, 4 * stride))
     config = rule("batch.row_length", _multiple(training.resize or row_length, stride))
     packed = int(training.class_rates.sum() * config.batch.row_length)  # from several short videos
     densest = max(survey.most_instances(config.batch.row_length), packed)
@@ -47,7 +47,11 @@ def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None 
 
     rule("augment.drop", round(float(np.clip(math.log2(training.channels / 8) / 8, 0, 0.5)), 2))
     # Where a video shows few of the classes, its mean features tell which, and must stay.
-    rule("augment.offset", round(survey.share_of_classes_per_video, 2))
+    config = rule("augment.offset", round(survey.share_of_classes_per_video, 2))
+    rule("npl.scenes", config.augment.offset >= 0.5)
+    rule("augment.gain", 0.4)
+    rule("augment.echo", 0.4)
+    rule("npl.weight", 2)
     gentle = np.median(survey.action_lengths) < SHORT_ACTION
     rule("augment.shift", 0 if gentle else config.augment.shift)
     rule("augment.mask", 0 if gentle else config.augment.mask)
@@ -55,8 +59,10 @@ def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None 
     snippets_per_step = config.batch.labeled * config.batch.row_length
     passes = 30 * survey.video_lengths.sum() / snippets_per_step
     config = rule("steps", _within(_multiple(passes, 100), 1000, 100_000))
-    rule("burn_in", config.steps // 2)
+    rule("burn_in", config.steps * 2 // 5)
     rule("optimizer.warmup", config.steps // 20)
+    # Pseudo labels come late, and teach little if the rate has fallen by then.
+    rule("optimizer.hold", config.steps * 2 // 3)
     config = rule("optimizer.teacher_decay", round(1 - 10 / max(config.steps, 100), 6))
     _check(config, ranks)
     return config

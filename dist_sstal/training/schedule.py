@@ -21,10 +21,11 @@ class Rates(NamedTuple):
 
 def rates_at(step: int, config: Config) -> Rates:
     optimizer = config.optimizer
+    decay_from = optimizer.warmup + optimizer.hold
     if step <= optimizer.warmup:
         share = step / optimizer.warmup
     else:
-        progress = (step - 1 - optimizer.warmup) / (config.steps - optimizer.warmup)
+        progress = max(0, step - 1 - decay_from) / max(1, config.steps - decay_from)
         share = (1 + math.cos(math.pi * progress)) / 2
     values = (
         optimizer.learning_rate * share,

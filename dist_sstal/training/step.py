@@ -60,7 +60,8 @@ class Step(nn.Module):
         pseudo = bars = None
 
         if views := batch.teacher_views:
-            candidates = propose(engines.teacher, features[labeled:], views, config)
+            unlabeled = features[labeled:], batch.scenes[labeled:]
+            candidates = propose(engines.teacher, *unlabeled, views, config)
             ranked = rank(candidates, self.coexisting, config.batch.instances, config.npl)
             self.bank.gather(ranked, (views[0].crop > 0).sum(1) * config.npl.speeds[0])
             bars = thresholds(self.bank, self.class_rates, config.npl)

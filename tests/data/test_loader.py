@@ -8,6 +8,7 @@ from dist_sstal.config import Augment
 from dist_sstal.data.augment import mix_background, perturb
 from dist_sstal.data.loader import Loader
 from dist_sstal.data.packed import Role
+from dist_sstal.data.scenes import without_scenes
 from dist_sstal.data.shards import Video
 from dist_sstal.data.synthetic import TIMELINE
 from dist_sstal.data.views import carry
@@ -122,3 +123,65 @@ def test_only_labelled_rows_are_spared_masking_and_offsets(data, share):
     assert spared[:, : config.batch.labeled].float().mean() == pytest.approx(share, abs=0.15)
     assert not spared[:, config.batch.labeled :].any()
     assert moved.any() and not (moved & spared).any()
+
+
+SWAPPED = {"augment.offset": 1, "npl.scenes": True, "model.standardize": False}
+
+
+def videos_shown(config, batch):
+    """What the channel that numbers the videos reads for the student, at real positions by row."""
+    shown = perturb(batch.features, batch, config.augment)[..., VIDEO]
+    return [row[crop > 0] for row, crop in zip(shown, batch.view.crop, strict=True)]
+
+
+@pytest.mark.parametrize("warp", [0, 0.6])
+def test_the_student_sees_every_crop_in_an_unlabelled_videos_scene(data, warp):
+    config, batches = load(data, SWAPPED | {"augment.warp": warp})
+    rows = [row for batch in batches for row in videos_shown(config, batch)]
+    assert all(row.max() - row.min() < 1e-5 for row in rows)
+    assert {round(row[0].item(), 4) for row in rows} == {6, 7, 8}
+
+
+def test_spared_rows_keep_their_scene(data):
+    config, batches = load(data, SWAPPED | {"augment.spared": 1, "augment.echo": 1})
+    rows = config.batch.labeled
+    for batch in batches:
+        shown = perturb(batch.features, batch, config.augment)
+        assert torch.equal(shown[:rows], batch.features[:rows])
+
+
+def test_the_teacher_sees_every_crop_in_the_labelled_videos_mean_scene(data):
+    config, batches = load(data, SWAPPED)
+    mean, rows = np.average([1, 2, 3, 4, 5], weights=[300, 25, 40, 61, 33]), config.batch.labeled
+    for batch in batches:
+        [view] = batch.teacher_views
+        seen = without_scenes(batch.features[rows:], view.crop, batch.scenes[rows:])
+        assert seen[..., VIDEO][view.crop > 0].numpy() == pytest.approx(mean)
+
+
+@pytest.mark.parametrize("settings", [{"method": "supervised"}, {"burn_in": 20}])
+def test_no_scene_is_unlabelled_in_the_control_or_the_burn_in(data, settings):
+    _, batches = load(data, SWAPPED | settings)
+    offsets = torch.cat([batch.noise.offset[:, VIDEO] for batch in batches])
+    assert set(offsets.round(decimals=4).tolist()) == set(range(-4, 5))
+
+
+def test_an_echo_is_a_faint_copy_of_the_same_crop(data):
+    config, batches = load(data, {"augment.echo": 0.4})
+    shares = []
+    for batch in batches:
+        added = perturb(batch.features, batch, config.augment) - batch.features
+        for row, real in enumerate(batch.view.crop > 0):
+            share = added[row, real, VIDEO] / batch.features[row, real, VIDEO]
+            assert share.max() - share.min() < 1e-5
+            shares.append(share[0])
+    assert (min(shares), max(shares)) == pytest.approx((0, 0.4), abs=0.02)
+
+
+def test_gain_scales_each_channel_by_a_log_normal_factor(data):
+    config, batches = load(data, {"augment.gain": 0.4})
+    factors = torch.cat(
+        [(perturb(b.features, b, config.augment) / b.features)[:, 0, VIDEO] for b in batches]
+    )
+    assert factors.log().mean() == pytest.approx(0, abs=0.1)
+    assert factors.log().std() == pytest.approx(0.4 * 1.25**0.5, rel=0.15)

@@ -38,6 +38,11 @@ def test_parts_add_up_to_the_tables_and_finished_runs_are_skipped(tiny_data, tmp
     assert len({path.read_text() for path in tmp_path.glob("runs/base/*/labeled.txt")}) == 2
     assert "other seed" in refusal(ablate, "--seed", "5")
 
+    record = json.loads((tmp_path / "ablation.json").read_text())
+    del record["npl.scenes"]  # as a release without that setting wrote it
+    (tmp_path / "ablation.json").write_text(json.dumps(record))
+    assert "other npl.scenes" in refusal(ablate)
+
 
 def test_plots_are_drawn_with_class_names_as_text(tiny_run, tmp_path):
     runs = list(plan(tmp_path, {"data": "d"}, ["selection", "labels"], splits=1))

@@ -13,6 +13,7 @@ from dist_sstal.data.synthetic import TIMELINE
 from dist_sstal.data.training_set import TrainingSet
 from dist_sstal.segments import Actions
 from dist_sstal.training.recipe import resolve
+from dist_sstal.training.schedule import rates_at
 from tests.helpers import pack_videos, prepared
 
 
@@ -34,6 +35,7 @@ def test_short_clips_get_a_shallow_pyramid_and_gentle_augmentation(tmp_path):
     config = resolve({}, survey, ranks=1)
     assert (config.model.levels, config.augment.shift, config.augment.mask) == (2, 0, 0)
     assert config.augment.offset == 0.25
+    assert not config.npl.scenes
     assert config.batch.instances >= config.batch.row_length / 12
 
 
@@ -73,3 +75,14 @@ def test_channel_statistics_see_the_whole_of_a_long_video(tmp_path):
     mean, deviation = survey_of(tmp_path, [long]).channel_statistics
     assert mean == pytest.approx(long.features.mean(0), abs=0.03)
     assert deviation == pytest.approx(long.features.std(0), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("hold", "shares"),
+    [(0, [0.5, 1, 1, 0.854, 0.5, 0.146]), (2, [0.5, 1, 1, 1, 1, 0.5]), (9, [0.5, 1, 1, 1, 1, 1])],
+)
+def test_the_rate_rises_holds_and_falls(hold, shares):
+    settings = {"optimizer.warmup": 2, "optimizer.hold": hold, "optimizer.learning_rate": 1}
+    config = Config.of(settings | {"steps": 6})
+    rates = [rates_at(step, config).learning.item() for step in range(1, 7)]
+    assert rates == pytest.approx(shares, abs=1e-3)

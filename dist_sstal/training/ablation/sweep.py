@@ -63,7 +63,7 @@ def _claim(out: Path, config: Config) -> None:
     present = [path.name for path in out.glob("*") if path.suffix != DRAFT_SUFFIX]
     if (out / _RECORD).exists():
         before = orjson.loads((out / _RECORD).read_bytes())
-        if changed := [key for key in recipe if before.get(key, recipe[key]) != recipe[key]]:
+        if changed := [key for key in recipe if before.get(key) != recipe[key]]:
             raise UserError(f"{out} was made with other {some_of(changed)}. Choose another --out.")
     elif present:
         raise UserError(f"--out {out} holds {some_of(present)}. Choose another --out.")
