@@ -49,9 +49,9 @@ def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None 
     # Where a video shows few of the classes, its mean features tell which, and must stay.
     config = rule("augment.offset", round(survey.share_of_classes_per_video, 2))
     rule("npl.scenes", config.augment.offset >= 0.5)
-    rule("augment.gain", 0.4)
-    rule("augment.echo", 0.4)
-    rule("npl.weight", 2)
+    # Constants, but as rules they leave a resumed run the values that it began with.
+    for key, value in {"augment.gain": 0.4, "augment.echo": 0.4, "npl.weight": 2}.items():
+        rule(key, value)
     gentle = np.median(survey.action_lengths) < SHORT_ACTION
     rule("augment.shift", 0 if gentle else config.augment.shift)
     rule("augment.mask", 0 if gentle else config.augment.mask)
