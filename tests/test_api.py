@@ -30,10 +30,12 @@ def results(path):
     return json.loads(path.read_text())["results"]
 
 
-def test_the_model_file_alone_repeats_the_runs_detections(train, features, tmp_path):
-    run = train(tmp_path / "run", {"precision": "auto"})  # as predict computes
+@pytest.mark.parametrize("precision", ["auto", "fp32"])
+def test_the_model_file_alone_repeats_the_runs_detections(train, features, tmp_path, precision):
+    run = train(tmp_path / "run", {"precision": precision})
+    asked = [] if precision == "auto" else ["--precision", precision]
     model = shutil.copy(run / "model.safetensors", tmp_path)
-    predict("--all", features, "--model", model, "--out", tmp_path / "found.json")
+    predict("--all", features, "--model", model, "--out", tmp_path / "found.json", *asked)
     assert results(tmp_path / "found.json") == results(run / "detections.json")
     score = dist_sstal.evaluate(run / "truth.json", tmp_path / "found.json")
     assert score == json.loads((run / "result.json").read_text())

@@ -2,7 +2,7 @@
 
 import itertools
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ def predict(
     fps: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None,
     all: bool = False,
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None,
+    precision: Literal["auto", "fp32", "bf16"] = "auto",
 ) -> None:
     """Find actions with a trained model.
 
@@ -26,6 +27,7 @@ def predict(
         fps: The frame rate behind feature files, if not that of the training videos.
         all: Keep the long ranked list that mAP wants, not only the detections worth showing.
         threshold: The lowest score to show, instead of the one chosen in training.
+        precision: auto, fp32 or bf16. auto is bf16 where the hardware has it.
     """
     from dist_sstal.data.detections import check_detections_path, write_detections
     from dist_sstal.inference.inputs import Inputs
@@ -41,7 +43,7 @@ def predict(
         check_detections_path(out, len(readers))
     found = {
         video: actions if all else shortlist(actions, card, threshold)
-        for video, actions in Localizer(card, detector).each(readers)
+        for video, actions in Localizer(card, detector, precision).each(readers)
     }
     if out:
         write_detections(out, found)

@@ -156,7 +156,8 @@ def test_a_model_that_it_trained_keeps_its_score(libs, build, shared_data, tmp_p
     state = {"optimizer": optimizer.state_dict(), "scheduler": scheduler.state_dict()}
     converted(tmp_path, annotations, average.module, **state)
     detections = tmp_path / "detections.json"
-    main(["predict", str(features), f"--model={tmp_path}", f"--out={detections}", "--all"])
+    as_theirs = ["--all", "--precision=fp32"]
+    main(["predict", str(features), f"--model={tmp_path}", f"--out={detections}", *as_theirs])
     capsys.readouterr()
     main(["evaluate", f"--annotations={annotations}", f"--detections={detections}", "--json"])
     ours = json.loads(capsys.readouterr().out)["average_mAP"]
