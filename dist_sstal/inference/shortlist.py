@@ -8,6 +8,7 @@ from dist_sstal.model.weights import ModelCard
 from dist_sstal.segments import Actions, neighbourhoods, rivals
 
 LOWEST_THRESHOLD = 0.01
+NEARBY_SHARE = 0.2
 
 
 def shortlist(found: Actions, card: ModelCard, threshold: float | None = None) -> Actions:
@@ -31,10 +32,15 @@ def shortlist(found: Actions, card: ModelCard, threshold: float | None = None) -
 
 
 def score_at(found: Collection[Actions], count: float, card: ModelCard) -> float:
-    """The threshold that leaves `count` detections in the short lists of `found`."""
+    """A threshold that leaves about `count` detections in the short lists of `found`.
+
+    It is the mean score on both sides of that place. Where right and wrong detections are far
+    apart, the last score kept would be the gap's very edge, and lose a new video's weakest action.
+    """
     lists: Sequence = [shortlist(one, card, LOWEST_THRESHOLD).scores for one in found]
     scores = np.sort(np.concatenate([[LOWEST_THRESHOLD], *lists]))[::-1]
-    return float(scores[min(max(round(count), 1), len(scores)) - 1])
+    kept, reach = max(round(count), 1), max(round(NEARBY_SHARE * count), 1)
+    return float(scores.take(np.arange(kept - reach, kept + reach), mode="clip").mean())
 
 
 def format_actions(video: str, actions: Actions) -> str:

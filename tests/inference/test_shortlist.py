@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from dist_sstal.config import Decode, Model
 from dist_sstal.inference.shortlist import score_at, shortlist
@@ -29,5 +30,6 @@ def test_classes_seen_together_or_unknown_share_a_span():
         assert shortlist(FOUND, card(coexisting)).labels == ["dive", "cliff", "cliff", "dive"]
 
 
-def test_the_score_that_leaves_a_count():
-    assert [score_at([FOUND, FOUND], count, card([])) for count in (2, 3, 6)] == [0.9, 0.8, 0.5]
+def test_the_threshold_for_a_count_lies_between_the_last_kept_and_the_next():
+    found = [score_at([FOUND, FOUND], count, card([])) for count in (0, 2, 4, 6, 8, 99)]
+    assert found == pytest.approx([0.9, 0.85, 0.65, 0.3, 0.055, 0.01])
