@@ -39,7 +39,8 @@ def write_tables(out: Path, scores: Scores) -> str:
         for row, values in rows.items():
             each = [f"{value:.1f}" for value in values]
             mean = float(np.mean(values))
-            lines.append(f"| {row} | {mean:.1f} ± {spread(values):.1f} | {', '.join(each)} |")
+            margin = f" ± {spread(values):.1f}" if len(values) > 1 else ""
+            lines.append(f"| {row} | {mean:.1f}{margin} | {', '.join(each)} |")
             writer.writerow([name, row.removeprefix("+ "), mean, spread(values), " ".join(each)])
     markdown = "\n".join(lines) + "\n"
     write_whole(out / "tables.md", markdown.encode())
