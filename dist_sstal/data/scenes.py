@@ -1,7 +1,6 @@
 """A video's scene is its mean features, which tell who and where more than what is done.
 
-The teacher labels better without it, and a student who must repeat those labels in any scene
-learns to ignore it.
+The teacher labels without it, and the student must repeat those labels in another video's scene.
 """
 
 from collections.abc import Sequence
