@@ -34,7 +34,7 @@ class Recipe:
     schedule: Schedule
     gpu_videos: int
 
-    def sized(self, bench: Bench) -> "Recipe":
+    def sized(self, bench: Bench) -> Recipe:
         if bench.quick:
             rows = min(self.row_length, 576)  # the shortest that ActionFormer's windows divide
             small = replace(self, source=replace(self.source, channels=16), width=16)

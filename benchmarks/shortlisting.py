@@ -32,7 +32,7 @@ def describe(run: Path) -> str:
 
     def f1(threshold: float) -> float:
         lists = [shortlist(found, card, threshold) for found in ranked]
-        return 200 * sum(map(matches, truths, lists)) / sum(map(len, truths + lists))
+        return 200 * sum(map(matches, truths, lists, strict=False)) / sum(map(len, truths + lists))
 
     best = max(np.arange(0.05, 0.9, 0.01), key=f1)
     return f"F1 {f1(card.threshold):.1f} at {card.threshold:.2f}; best {f1(best):.1f} at {best:.2f}"

@@ -35,7 +35,7 @@ class Model:
 
     def __call__(
         self,
-        video: "Location | ArrayLike",
+        video: Location | ArrayLike,
         *,
         fps: float | None = None,
         threshold: float | None = None,

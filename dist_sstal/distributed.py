@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 import torch.distributed as dist
@@ -12,7 +11,6 @@ from torch import Tensor
 
 from dist_sstal.errors import ReportedError, UserError, tell
 
-Item = TypeVar("Item")
 _host_group: dist.ProcessGroup | None = None  # on CPUs, the default group serves
 
 
@@ -87,7 +85,7 @@ def all_gather(tensor: Tensor) -> Tensor:
 
 
 @in_contact()
-def all_gather_objects(item: Item) -> list[Item]:
+def all_gather_objects[Item](item: Item) -> list[Item]:
     items = [item] * world_size()
     if world_size() > 1:
         dist.all_gather_object(items, item, group=_host_group)

@@ -1,14 +1,13 @@
 """Segment arithmetic for arrays and tensors alike. A segment is a last axis of (start, end)."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-Array = TypeVar("Array", np.ndarray, "Tensor")
 SAME_SPAN = 0.5
 
 
@@ -24,22 +23,24 @@ class Actions:
         return len(self.labels)
 
 
-def length(segments: Array) -> Array:
+def length[Array: (np.ndarray, Tensor)](segments: Array) -> Array:
     return segments[..., 1] - segments[..., 0]
 
 
-def intersection(a: Array, b: Array) -> Array:
+def intersection[Array: (np.ndarray, Tensor)](a: Array, b: Array) -> Array:
     """The length that `a` and `b` share, broadcast over their leading axes."""
     return (a[..., 1].clip(max=b[..., 1]) - a[..., 0].clip(min=b[..., 0])).clip(min=0)
 
 
-def tiou(a: Array, b: Array) -> Array:
+def tiou[Array: (np.ndarray, Tensor)](a: Array, b: Array) -> Array:
     """Temporal intersection over union, broadcast over the leading axes."""
     shared = intersection(a, b)
     return shared / (length(a) + length(b) - shared).clip(min=1e-8)
 
 
-def rivals(a: Array, b: Array, same_class: Array, coexisting: Array) -> Array:
+def rivals[Array: (np.ndarray, Tensor)](
+    a: Array, b: Array, same_class: Array, coexisting: Array
+) -> Array:
     """Whether at most one of `a` and `b` can be right.
 
     Classes compete for a span unless they are `coexisting`: seen together in the labelled videos.

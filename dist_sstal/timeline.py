@@ -30,7 +30,7 @@ class Timeline:
         """How many feature rows a video of `duration` seconds yields."""
         return (duration * self.fps - self.window) / self.stride + 1
 
-    def resized(self, rows: int, new_rows: int) -> "Timeline":
+    def resized(self, rows: int, new_rows: int) -> Timeline:
         """The timeline of the same video once its `rows` are resampled to `new_rows`."""
         stride = self.frames(rows) / new_rows
         return Timeline(stride, stride, self.fps)

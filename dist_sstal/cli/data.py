@@ -70,7 +70,7 @@ def pack(
     from dist_sstal.data.plan import plan
     from dist_sstal.data.subsets import for_training
 
-    def read(fps: float | None) -> "dict[str, Entry]":
+    def read(fps: float | None) -> dict[str, Entry]:
         return _read_entries(annotations, columns, fps, background, holdout) if annotations else {}
 
     _check_positive(stride=stride, window=window, fps=fps)
@@ -142,7 +142,7 @@ def evaluate(
 
 def _read_entries(
     path: Path, columns: str | None, fps: float | None, background: str | None, holdout: str | None
-) -> "dict[str, Entry]":
+) -> dict[str, Entry]:
     from dist_sstal.data.annotations import read_annotations
     from dist_sstal.data.subsets import hold_out
 
@@ -160,7 +160,7 @@ def _in_seconds(read: Callable[[None], object]) -> bool:
     return False
 
 
-def _videos_in(path: Path | None, annotations: Path | None) -> "dict[str, FeatureSource]":
+def _videos_in(path: Path | None, annotations: Path | None) -> dict[str, FeatureSource]:
     from dist_sstal.data.features import find_features
 
     found = find_features(path) if path else {}

@@ -1,11 +1,9 @@
 """What one rank gets for one step. Every shape is fixed, and the first axis counts rows."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
-
-Parts = TypeVar("Parts")
 
 
 class Instances(NamedTuple):
@@ -53,5 +51,5 @@ class Batch(NamedTuple):
     teacher_views: list[View]  # of the unlabelled rows
 
 
-def take(parts: Parts, rows: slice) -> Parts:
+def take[Parts](parts: Parts, rows: slice) -> Parts:
     return tree_map_only(Tensor, lambda tensor: tensor[rows], parts)

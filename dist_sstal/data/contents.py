@@ -21,7 +21,7 @@ class Contents:
     classes: list[str]
 
     @classmethod
-    def of(cls, ids: list[str], index: Index, actions: Sequence[Actions]) -> "Contents":
+    def of(cls, ids: list[str], index: Index, actions: Sequence[Actions]) -> Contents:
         names = [name for own in actions for name in own.labels]
         number = {name: position for position, name in enumerate(sorted(set(names)))}
         labels = Labels(

@@ -34,7 +34,7 @@ class Extraction:
         window: float | None,
         fps: float | None,
         stretch: bool,
-    ) -> "Extraction":
+    ) -> Extraction:
         """What the flags say, unless the feature `sources` or the data being updated record it."""
         records: dict[object, Extractor | None] = (
             {old.folder: old.manifest.extractor} if old else {}

@@ -30,7 +30,7 @@ class Extractor(pydantic.BaseModel):
     def timeline(self) -> Timeline:
         return Timeline(self.stride, self.window, self.fps)
 
-    def same_features(self, other: "Extractor") -> bool:
+    def same_features(self, other: Extractor) -> bool:
         """A backbone may move or be renamed: its checksum is compared instead."""
         return self.model_dump(exclude={"backbone"}) == other.model_dump(exclude={"backbone"})
 

@@ -18,7 +18,7 @@ from dist_sstal import distributed
 from dist_sstal.config import Config
 from dist_sstal.data.augment import draw_noise
 from dist_sstal.data.background import find_background
-from dist_sstal.data.batch import Batch, Parts, View
+from dist_sstal.data.batch import Batch, View
 from dist_sstal.data.rows import Crop, most_crops, plan_row, row_instances, shown_rows
 from dist_sstal.data.scenes import Scenes
 from dist_sstal.data.streams import Cursor, Pool, Stream
@@ -53,7 +53,7 @@ class Loader:
         }
         self._scenes = Scenes(survey, config)
 
-    def batches(self, first_step: int) -> Generator[Loaded, None, None]:
+    def batches(self, first_step: int) -> Generator[Loaded]:
         """One thread plans steps in order, since cursors chain; several read their features."""
         steps = range(first_step, self.config.steps + 1)
         with ThreadPoolExecutor(READERS) as readers, ThreadPoolExecutor(1) as planner:
@@ -114,7 +114,7 @@ class Loader:
 
     def _plan_background(
         self, random: np.random.Generator, crops: list[Crop], share: np.ndarray
-    ) -> list["Fill"]:
+    ) -> list[Fill]:
         fills: list[Fill] = []
         for crop in crops:
             wanted = random.random() < self.config.augment.vba
@@ -152,7 +152,7 @@ class Loader:
         dtype = getattr(torch, kind or self.training.data.dtype.name)
         return torch.empty(rows, time, self.training.channels, dtype=dtype, pin_memory=self.pin)
 
-    def _stack(self, rows: list[Parts]) -> Parts:
+    def _stack[Parts](self, rows: list[Parts]) -> Parts:
         return tree_map(self._tensor, *rows)
 
     def _tensor(self, *rows: np.ndarray) -> Tensor:

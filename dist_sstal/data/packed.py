@@ -63,7 +63,7 @@ class Manifest(pydantic.BaseModel):
     checksums: dict[Annotated[str, pydantic.Field(pattern=f"^{TABLE_NAME}$")], str]
 
     @classmethod
-    def blank(cls, **fields: object) -> "Manifest":
+    def blank(cls, **fields: object) -> Manifest:
         """A manifest of no videos yet."""
         return cls.model_validate(fields | {"classes": [], "shards": [], "checksums": {}})
 
@@ -257,7 +257,7 @@ def _read(
         if isinstance(folder, Path):
             return (folder / name).read_bytes()
         return download(f"{folder}/{name}", sound=sound)
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError:
         return None
 
 

@@ -30,7 +30,7 @@ def download(
         time.sleep(pause)
         try:
             content = get(url, span)
-        except (FileNotFoundError, UserError):
+        except FileNotFoundError, UserError:
             raise
         except PermissionError as error:
             raise UserError(f"{url} is refused: {error}. Check your access to it.") from error

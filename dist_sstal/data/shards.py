@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO, Protocol, TypeVar
+from typing import BinaryIO, Protocol
 
 import numpy as np
 import orjson
@@ -37,9 +37,6 @@ class Video:
 class _HasRole(Protocol):
     @property
     def role(self) -> Role: ...
-
-
-T = TypeVar("T", bound=_HasRole)
 
 
 def write_packed(
@@ -72,7 +69,9 @@ def write_packed(
             (draft / name).write_bytes(content)
 
 
-def in_shards(videos: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[Iterator[T]]:
+def in_shards[T: _HasRole](
+    videos: Iterable[T], size: Callable[[T], int], limit: int
+) -> Iterator[Iterator[T]]:
     """Cut videos into runs of one role, so that a stream opens only shards that it needs."""
     number = taken = count = 0
     role = None
@@ -109,7 +108,7 @@ def write_shard(file: BinaryIO, number: int, first_key: int, videos: Iterable[Vi
             offset = tar.tarstream.offset - -len(npy) % tarfile.BLOCKSIZE - values.nbytes
             stored = (offset, len(values), values.itemsize, xxhash.xxh3_64_intdigest(values.data))
             entries.append((video.role, number, *stored, video.fps, video.duration))
-    return Index(*map(np.array, zip(*entries, strict=True), _INDEX_TYPES))
+    return Index(*map(np.array, zip(*entries, strict=True), _INDEX_TYPES, strict=False))
 
 
 @lru_cache(4096)

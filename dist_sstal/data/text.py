@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
 
@@ -15,8 +15,6 @@ from dist_sstal.errors import UserError
 MAX_BYTES = 512 << 20
 MAX_LINES = 5_000_000
 MAX_SECONDS = 1e8
-
-T = TypeVar("T")
 
 
 def clean(name: str) -> str:
@@ -78,7 +76,7 @@ def read_json(path: Path) -> Any:
         gc.enable()
 
 
-def checked(form: pydantic.TypeAdapter[T], value: Any, where: object, expected: str) -> T:
+def checked[T](form: pydantic.TypeAdapter[T], value: Any, where: object, expected: str) -> T:
     """`value` in the given form, or a refusal that names the first key at fault."""
     try:
         return form.validate_python(value)

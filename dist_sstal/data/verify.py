@@ -33,7 +33,7 @@ def _fault(data: PackedData, number: int) -> str | None:
                     return f"video {data.ids[video]} is altered"
     except FileNotFoundError:
         return "missing"
-    except (OSError, UserError):
+    except OSError, UserError:
         raise  # the fault lies with the disk or the server
     except Exception:  # tar, JSON and NumPy each have their own many errors
         return "not the tar file that was packed"

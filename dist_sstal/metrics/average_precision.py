@@ -18,7 +18,7 @@ class _Instances:
     classes: np.ndarray  # -1 for a label that the truth lacks
     segments: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> "_Instances":
+    def __getitem__(self, rows: np.ndarray) -> _Instances:
         return _Instances(self.videos[rows], self.classes[rows], self.segments[rows])
 
 

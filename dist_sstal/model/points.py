@@ -23,7 +23,7 @@ class Points(NamedTuple):
     crop: Tensor  # [rows, points] 0 on padding
 
     @classmethod
-    def of(cls, crop: Tensor, levels: int) -> "Points":
+    def of(cls, crop: Tensor, levels: int) -> Points:
         time = torch.arange(crop.shape[1], device=crop.device)
         stacked = torch.cat([time[None], crop])
         joined = join_levels([stacked[:, :: 1 << level] for level in range(levels)])

@@ -69,7 +69,7 @@ def _load(path: Path) -> Checkpoint | None:
     try:
         record = _Record.model_validate_json((path / _PROGRESS).read_bytes())
         checksum = _checksum(record.progress, path)
-    except (FileNotFoundError, pydantic.ValidationError):
+    except FileNotFoundError, pydantic.ValidationError:
         return None
     if record.version > FORMAT_VERSION:
         raise UserError(f"{path} was written by a newer dist-sstal. Upgrade to resume it.")
