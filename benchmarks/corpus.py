@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.bench import Bench
-from dist_sstal.data.annotations import Entry, read_annotations
-from dist_sstal.data.packed import Role
-from dist_sstal.data.shards import Video, write_packed
+from dist_sstal.formats.annotations import Entry, read_annotations
 from dist_sstal.segments import Actions, length
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.writer import Video, write_packed
 from dist_sstal.timeline import Timeline
 
 

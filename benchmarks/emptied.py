@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from dist_sstal.data.packed import PackedData, Role
-from dist_sstal.data.shards import Video, write_packed
-from dist_sstal.data.split import choose_labeled
 from dist_sstal.segments import Actions
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.store.writer import Video, write_packed
+from dist_sstal.streams.split import choose_labeled
 
 
 def videos(data: PackedData, labeled: str) -> Iterator[Video]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.bench import PEER, Bench, Case, Result
 from benchmarks.corpus import ACTIVITYNET_VALIDATION, THUMOS14_TEST, Source
-from dist_sstal.data.annotations import classes_of
-from dist_sstal.data.detections import write_detections
+from dist_sstal.formats.annotations import classes_of
+from dist_sstal.formats.detections import write_detections
 from dist_sstal.segments import Actions, length
 
 

@@ -10,8 +10,8 @@ import av
 import fire
 import numpy as np
 
-from dist_sstal.inference.video.features import VideoFeatures
-from dist_sstal.inference.video.folder import DEFAULT_BACKBONE
+from dist_sstal.video.extractor import VideoFeatures
+from dist_sstal.video.feature_folder import DEFAULT_BACKBONE
 
 
 def write_pan(path: Path, seconds: int, height: int) -> None:

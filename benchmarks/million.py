@@ -17,10 +17,11 @@ from pathlib import Path
 
 import numpy as np
 
-from dist_sstal.data.contents import Contents, joined, shard_name
-from dist_sstal.data.packed import MANIFEST, Labels, Manifest, PackedData, Role
-from dist_sstal.data.shards import Video, write_shard
 from dist_sstal.segments import Actions
+from dist_sstal.store.contents import Contents, joined, shard_name
+from dist_sstal.store.manifest import MANIFEST, Labels, Manifest, Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.store.writer import Video, write_shard
 
 ROWS, CHANNELS, CLASSES, INSTANCES = 64, 8, 200, 2
 SHARD = 1000  # videos
@@ -61,11 +62,11 @@ def build(folder: Path, videos: int, annotated: float) -> None:
 def start(folder: Path, labeled: str | None) -> tuple[float, float]:
     """CPU seconds and the process's peak megabytes, on the path that `train` takes."""
     from dist_sstal.config import Config
-    from dist_sstal.data.loader import Loader
-    from dist_sstal.data.split import choose_labeled
-    from dist_sstal.data.survey import Survey
-    from dist_sstal.data.training_set import TrainingSet
-    from dist_sstal.training.recipe import resolve
+    from dist_sstal.streams.loader import Loader
+    from dist_sstal.streams.split import choose_labeled
+    from dist_sstal.streams.survey import Survey
+    from dist_sstal.streams.training_set import TrainingSet
+    from dist_sstal.training.defaults import resolve
 
     began = time.process_time()
     data = PackedData(folder)

@@ -12,13 +12,13 @@ import numpy as np
 from benchmarks.bench import PEER, TIMED, Bench, Case, Result
 from benchmarks.corpus import THUMOS14_TEST
 from benchmarks.recipes import LARGE, SMALL, Recipe
-from dist_sstal.model.weights import ModelCard, save_model
+from dist_sstal.model.model_file import ModelCard, save_model
 
 TEST = replace(LARGE, source=THUMOS14_TEST, videos=8, gpu_videos=212)
 WORK = (
     "data.features:FeatureSource.read,"
     "inference.localizer:Localizer.detect,"
-    "data.detections:write_detections"
+    "formats.detections:write_detections"
 )
 
 

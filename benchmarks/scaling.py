@@ -19,14 +19,14 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from dist_sstal import distributed
+from dist_sstal.cluster import collectives
+from dist_sstal.cluster.preemption import Stopped
 from dist_sstal.config import Settings, read_settings
-from dist_sstal.data.loader import Loaded, Loader
-from dist_sstal.data.packed import Role
-from dist_sstal.data.shards import Video, write_packed
 from dist_sstal.segments import Actions
-from dist_sstal.training import run
-from dist_sstal.training.preemption import Stopped
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.writer import Video, write_packed
+from dist_sstal.streams.loader import Loaded, Loader
+from dist_sstal.training import whole_run
 
 RECIPE = Path(__file__).parents[1] / "configs" / "thumos14.yaml"
 CHANNELS, CLASSES, LANES, SLOTS = 2048, 20, 2, 128  # as for THUMOS14; lanes of each kind per rank
@@ -132,8 +132,8 @@ def _train(out: Path, settings: Settings, around: Callable[[Loaded], Iterator[Lo
             yield from around(loaded)
 
     with mock.patch.object(Loader, "batches", batches), suppress(Stopped):
-        run.train(out, settings)
-    distributed.any_rank(True)  # until the main rank has written everything
+        whole_run.train(out, settings)
+    collectives.any_rank(True)  # until the main rank has written everything
 
 
 def _on_ranks(ranks: int, measure: Callable, settings: Settings, scratch: Path) -> Any:

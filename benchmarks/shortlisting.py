@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from dist_sstal.data.packed import PackedData, Role
 from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.inference.shortlist import shortlist
-from dist_sstal.model.weights import load_model
+from dist_sstal.model.model_file import load_model
 from dist_sstal.segments import Actions, tiou
-from dist_sstal.training.suggestions import run_config
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.tools.suggest import run_config
 
 
 def matches(truth: Actions, found: Actions) -> int:

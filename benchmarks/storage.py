@@ -31,7 +31,7 @@ def pack(bench: Bench) -> Result:
 
     words = ["--features", data.features, "--annotations", data.annotations, "--out", out]
     words += ["--stride", data.source.stride, "--window", data.source.window]
-    return bench.repeat("MB", lap, TIMED, "data.pack:write", "pack", *words)
+    return bench.repeat("MB", lap, TIMED, "packing.pipeline:write", "pack", *words)
 
 
 def stream(bench: Bench) -> Result:

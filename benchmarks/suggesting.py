@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import dist_sstal
-from dist_sstal.data.packed import PackedData, Role
-from dist_sstal.training.run_folder import RunFolder
-from dist_sstal.training.suggestions import run_config, suggest
+from dist_sstal.runs.folder import RunFolder
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.tools.suggest import run_config, suggest
 
 COUNT = 2
 

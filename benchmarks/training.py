@@ -17,7 +17,7 @@ from dist_sstal.model.detector import Detector
 NPL = {"method": "npl", "labeled": 0.5, "burn_in": 0}
 NO_GRAPH = {"runtime.cuda_graph": False}
 COMPILED = {"runtime.compile": True}
-WAITING = {"waiting for data": ["data.loader:Loader.batches"]}
+WAITING = {"waiting for data": ["streams.loader:Loader.batches"]}
 SELECTING = {
     "ranking": ["training.step:rank"],
     "gathering": ["training.step:Bank.gather"],

@@ -26,7 +26,7 @@ class Model:
     def __init__(self, path: Location) -> None:
         from dist_sstal.inference.inputs import Inputs
         from dist_sstal.inference.localizer import Localizer
-        from dist_sstal.model.weights import load_model
+        from dist_sstal.model.model_file import load_model
 
         self._localizer = Localizer(*load_model(Path(path)))
         self._inputs = Inputs(self._localizer.card)
@@ -79,10 +79,10 @@ def train(
     `flags` are its top-level flags; `settings` takes dotted keys such as `"model.width"`.
     """
     from dist_sstal.config import read_settings
-    from dist_sstal.training import run
+    from dist_sstal.training import whole_run
 
     recipe = read_settings(Path(config)) if config else {}
-    return run.train(Path(out), recipe | dict(settings or {}) | flags)
+    return whole_run.train(Path(out), recipe | dict(settings or {}) | flags)
 
 
 def evaluate(
@@ -93,9 +93,9 @@ def evaluate(
     tiou: Sequence[float] = (0.3, 0.4, 0.5, 0.6, 0.7),
 ) -> dict[str, Any]:
     """The score of a detections file, as `dist-sstal evaluate --json` prints it."""
-    from dist_sstal.data.annotations import read_annotations
-    from dist_sstal.data.subsets import for_scoring
+    from dist_sstal.formats.annotations import read_annotations
     from dist_sstal.metrics.evaluation import score_file
+    from dist_sstal.packing.subsets import for_scoring
 
     if not tiou or not all(0 < threshold <= 1 for threshold in tiou):
         raise UserError(f"tiou {tiou}: give thresholds above 0 and up to 1.")

@@ -10,13 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from dist_sstal.config import Config
-from dist_sstal.data.packed import PackedData, Role
-from dist_sstal.data.shards import write_packed
-from dist_sstal.data.split import choose_labeled
-from dist_sstal.data.survey import Survey
-from dist_sstal.data.synthetic import TIMELINE, synthetic_videos
-from dist_sstal.data.training_set import TrainingSet
-from dist_sstal.training.recipe import resolve
+from dist_sstal.packing.synthetic import TIMELINE, synthetic_videos
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.store.writer import write_packed
+from dist_sstal.streams.split import choose_labeled
+from dist_sstal.streams.survey import Survey
+from dist_sstal.streams.training_set import TrainingSet
+from dist_sstal.training.defaults import resolve
 
 ROOT = Path(__file__).parents[1]
 

@@ -7,8 +7,7 @@ from pathlib import Path
 import torch
 
 from benchmarks.programs.clock import now
-from dist_sstal import distributed
-from dist_sstal.model.detector import wants_bf16
+from dist_sstal.cluster.device import current_device, wants_bf16
 
 
 def flops(dtype: torch.dtype, device: torch.device) -> float:
@@ -32,7 +31,7 @@ def name(device: torch.device) -> str:
 
 
 if __name__ == "__main__":
-    device = distributed.device()
+    device = current_device()
     rates = {}
     if device.type == "cuda":
         torch.set_float32_matmul_precision("high")  # TF32, as in our training and their cuDNN

@@ -5,13 +5,14 @@ import sys
 import time
 from pathlib import Path
 
+from dist_sstal.cluster.joining import join_ranks
 from dist_sstal.config import Config, Settings
-from dist_sstal.data.loader import Loader
-from dist_sstal.data.packed import PackedData, Role
-from dist_sstal.data.survey import Survey
-from dist_sstal.data.training_set import TrainingSet
-from dist_sstal.training.process import join_ranks
-from dist_sstal.training.recipe import resolve
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.streams.loader import Loader
+from dist_sstal.streams.survey import Survey
+from dist_sstal.streams.training_set import TrainingSet
+from dist_sstal.training.defaults import resolve
 
 
 def one_pass(settings: Settings) -> tuple[float, float]:

@@ -15,13 +15,13 @@ def check(
         keys: Any other config key, as --section.key VALUE.
     """
     from dist_sstal.config import Config, read_settings
-    from dist_sstal.data.packed import PackedData
+    from dist_sstal.store.reader import PackedData
 
     settings = read_settings(config) if config else {}
     settings |= keys | ({"labeled": labeled} if labeled else {})
     Config.of(settings)
     packed = PackedData(data)
-    from dist_sstal.training.check import report  # slow, so only once the input is sound
+    from dist_sstal.tools.check import report  # slow, so only once the input is sound
 
     for line in report(packed, settings):
         print(line, flush=True)

@@ -16,8 +16,8 @@ def convert(checkpoint: Path, *, config: Path, annotations: Path, out: Path) -> 
     """
     if out.exists():
         raise UserError(f"{out} already exists. Give --out the name of a new file.")
-    from dist_sstal.model import convert as conversion
-    from dist_sstal.model.weights import save_model
+    from dist_sstal.model.model_file import save_model
+    from dist_sstal.tools import convert as conversion
 
     card, weights = conversion.convert(checkpoint, config, annotations)
     save_model(out, card, weights)

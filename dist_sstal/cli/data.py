@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from dist_sstal.errors import UserError
 
 if TYPE_CHECKING:
-    from dist_sstal.data.annotations import Entry
-    from dist_sstal.data.features import FeatureSource
+    from dist_sstal.formats.annotations import Entry
+    from dist_sstal.formats.features import FeatureSource
 
 
 def pack(
@@ -64,11 +64,11 @@ def pack(
         workers: Shards to write at a time. By default, one a core up to 8.
         shard_mb: The size of a shard, in MiB of feature files.
     """
-    from dist_sstal.data import pack as packing
-    from dist_sstal.data.extraction import Extraction
-    from dist_sstal.data.pack_folder import PackFolder
-    from dist_sstal.data.plan import plan
-    from dist_sstal.data.subsets import for_training
+    from dist_sstal.packing import pipeline as packing
+    from dist_sstal.packing.out_folder import PackFolder
+    from dist_sstal.packing.plan import plan
+    from dist_sstal.packing.subsets import for_training
+    from dist_sstal.packing.time_base import Extraction
 
     def read(fps: float | None) -> dict[str, Entry]:
         return _read_entries(annotations, columns, fps, background, holdout) if annotations else {}
@@ -129,9 +129,9 @@ def evaluate(
         fps: The frame rate of annotations that count frames.
         background: The names in frame-wise labels that are not actions, with commas between.
     """
-    from dist_sstal.data.subsets import for_scoring
     from dist_sstal.metrics.average_precision import format_score
     from dist_sstal.metrics.evaluation import score_file
+    from dist_sstal.packing.subsets import for_scoring
 
     _check_positive(fps=fps)
     thresholds = _thresholds(tiou)
@@ -143,8 +143,8 @@ def evaluate(
 def _read_entries(
     path: Path, columns: str | None, fps: float | None, background: str | None, holdout: str | None
 ) -> dict[str, Entry]:
-    from dist_sstal.data.annotations import read_annotations
-    from dist_sstal.data.subsets import hold_out
+    from dist_sstal.formats.annotations import read_annotations
+    from dist_sstal.packing.subsets import hold_out
 
     held = _share_or_file(holdout) if holdout else None
     names = _items(background) if background else None
@@ -161,7 +161,7 @@ def _in_seconds(read: Callable[[None], object]) -> bool:
 
 
 def _videos_in(path: Path | None, annotations: Path | None) -> dict[str, FeatureSource]:
-    from dist_sstal.data.features import find_features
+    from dist_sstal.formats.features import find_features
 
     found = find_features(path) if path else {}
     # The annotation table may lie among the features.

@@ -29,11 +29,11 @@ def predict(
         threshold: The lowest score to show, instead of the one chosen in training.
         precision: auto, fp32 or bf16. auto is bf16 where the hardware has it.
     """
-    from dist_sstal.data.detections import check_detections_path, write_detections
+    from dist_sstal.formats.detections import check_detections_path, write_detections
     from dist_sstal.inference.inputs import Inputs
     from dist_sstal.inference.localizer import Localizer
     from dist_sstal.inference.shortlist import format_actions, shortlist
-    from dist_sstal.model.weights import load_model
+    from dist_sstal.model.model_file import load_model
 
     if all and threshold is not None:
         raise UserError("--all keeps every score. Give either --all or --threshold.")
@@ -68,19 +68,19 @@ def suggest(
         run: A finished run.
         count: How many videos.
         data: The packed data, if it has moved or grown since the run.
-        out: The file for the teacher's proposals. By default, a new suggestions.csv in the run.
+        out: The file for the teacher's proposals. By default, a new suggest.csv in the run.
     """
-    from dist_sstal.data.detections import check_detections_path, write_detections
-    from dist_sstal.training import suggestions
-    from dist_sstal.training.run import opened
+    from dist_sstal.formats.detections import check_detections_path, write_detections
+    from dist_sstal.tools import suggest
+    from dist_sstal.training.whole_run import opened
 
     if out and out.exists():  # it may hold the user's corrections
         raise UserError(f"{out} exists. Choose another --out.")
     names = (run / f"suggestions{f'-{n}' if n > 1 else ''}.csv" for n in itertools.count(1))
     out = out or next(path for path in names if not path.exists())
     check_detections_path(out, count)
-    with opened(data or suggestions.run_config(run).data) as packed:
-        chosen = suggestions.suggest(packed, run, count)
+    with opened(data or suggest.run_config(run).data) as packed:
+        chosen = suggest.suggest(packed, run, count)
     write_detections(out, {one.id: one.proposals for one in chosen})
     for one in chosen:
         print(f"{one.id}\t{one.reason}")

@@ -9,6 +9,6 @@ def report(run: Path) -> None:
     Args:
         run: A run folder of train, finished or not.
     """
-    from dist_sstal.inference.report import write_report
+    from dist_sstal.tools.report import write_report
 
     print(write_report(run))

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
+from dist_sstal.cluster import preemption
 from dist_sstal.errors import UserError
-from dist_sstal.training import preemption
 
 
 def train(
@@ -50,9 +50,9 @@ def train(
     with _stoppable() as warned:
         settings = _settings(config, flags | keys)
         from dist_sstal.metrics.average_precision import format_score
-        from dist_sstal.training import run
+        from dist_sstal.training import whole_run
 
-        if result := run.train(out, settings, warned):
+        if result := whole_run.train(out, settings, warned):
             print(format_score(result))
 
 
@@ -82,7 +82,7 @@ def ablate(
         raise UserError("--splits must be at least 1.")
     with _stoppable() as warned:
         settings = _settings(config, dict(keys))
-        from dist_sstal.training.ablation import sweep
+        from dist_sstal.tools.ablate import sweep
 
         names = list(dict.fromkeys(tables.replace(",", " ").lower().split()))
         own = slice(int(numbers[1]) - 1, None, int(numbers[2]))
@@ -97,7 +97,7 @@ def _stoppable() -> Iterator[Event]:
         try:
             yield warned
         except preemption.Stopped as stop:
-            from dist_sstal.distributed import say
+            from dist_sstal.cluster.collectives import say
 
             say(str(stop))
             sys.exit(preemption.EXIT_STOPPED)

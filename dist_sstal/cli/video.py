@@ -26,13 +26,13 @@ def extract(
         stride: Such frames from one feature row to the next. By default, 1 for an image model
             and 4 for a video model.
     """
-    from dist_sstal.inference.video import find_videos
+    from dist_sstal.video import find_videos
 
     if fps is not None and not 0 < fps <= MAX_FPS:
         raise UserError(f"--fps {fps:g}: give a number above 0 and up to {MAX_FPS}.")
     if stride is not None and stride < 1:
         raise UserError(f"--stride {stride}: give a positive number.")
     videos = find_videos(video)  # refuse a mistake before the slow imports
-    from dist_sstal.inference.video.folder import extract_into
+    from dist_sstal.video.feature_folder import extract_into
 
     extract_into(out, videos, backbone, fps, stride)

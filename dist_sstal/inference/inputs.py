@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dist_sstal.data.extractor_record import read_extractor
-from dist_sstal.data.features import ENDINGS, FeatureSource, as_features, find_features
-from dist_sstal.data.packed import PackedData, is_packed
 from dist_sstal.errors import UserError
-from dist_sstal.inference.video import VIDEO_ENDINGS, find_videos
-from dist_sstal.model.weights import ModelCard
+from dist_sstal.formats.extractor_record import read_extractor
+from dist_sstal.formats.features import ENDINGS, FeatureSource, as_features, find_features
+from dist_sstal.model.model_file import ModelCard
+from dist_sstal.store.reader import PackedData, is_packed
 from dist_sstal.timeline import Timeline
+from dist_sstal.video import VIDEO_ENDINGS, find_videos
 
 
 class Clip(NamedTuple):
@@ -83,7 +83,7 @@ class Inputs:
                 "The model's features did not come from `dist-sstal extract`, so it cannot read "
                 "video files. Give it features made the same way as its training data."
             )
-        from dist_sstal.inference.video.features import VideoFeatures
+        from dist_sstal.video.extractor import VideoFeatures
 
         return VideoFeatures(self.card.extractor)
 

@@ -9,15 +9,16 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
-from dist_sstal import distributed
-from dist_sstal.data.resize import resize
+from dist_sstal.cluster import collectives
+from dist_sstal.cluster.device import current_device, wants_bf16
 from dist_sstal.inference.inputs import Reader
 from dist_sstal.model.decoding import decode
-from dist_sstal.model.detector import Detector, Prediction, wants_bf16
+from dist_sstal.model.detector import Detector, Prediction
+from dist_sstal.model.head.points import Points
+from dist_sstal.model.model_file import ModelCard
 from dist_sstal.model.nms import soft_nms
-from dist_sstal.model.points import Points
-from dist_sstal.model.weights import ModelCard
 from dist_sstal.segments import Actions, length
+from dist_sstal.streams.resize import resize
 from dist_sstal.timeline import Timeline
 
 PIECE_ROWS = 16384
@@ -27,12 +28,12 @@ Columns = tuple[np.ndarray, np.ndarray, np.ndarray]  # segments, classes and sco
 
 class Localizer:
     def __init__(self, card: ModelCard, detector: Detector, precision: str = "auto") -> None:
-        self.card, self.device = card, distributed.device()
+        self.card, self.device = card, current_device()
         self.detector = detector.to(self.device).eval()
         self.detector.bf16 = wants_bf16(precision, self.device)
 
     def each(self, readers: Mapping[str, Reader]) -> Iterator[tuple[str, Actions]]:
-        quiet = not distributed.is_main()
+        quiet = not collectives.is_main()
         bar = tqdm(readers.items(), "detect", unit="video", delay=2, leave=False, disable=quiet)
         return ((video, self.detect(*read())) for video, read in bar)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dist_sstal.data.instances import distinct
+from dist_sstal.formats.instances import distinct
 from dist_sstal.segments import Actions, length, tiou
 
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dist_sstal.data.annotations import Entry, classes_of, warn_of_look_alikes
-from dist_sstal.data.detections import read_detections
-from dist_sstal.data.id_lists import match_ids
-from dist_sstal.data.video_scores import read_video_scores
 from dist_sstal.errors import UserError
+from dist_sstal.formats.annotations import Entry, classes_of, warn_of_look_alikes
+from dist_sstal.formats.detections import read_detections
+from dist_sstal.formats.id_lists import match_ids
+from dist_sstal.formats.video_scores import read_video_scores
 from dist_sstal.metrics.average_precision import score
 from dist_sstal.metrics.fusion import fuse
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from dist_sstal.data.id_lists import match_ids
 from dist_sstal.errors import UserError, some_of
+from dist_sstal.formats.id_lists import match_ids
 from dist_sstal.segments import Actions
 
 CLASSES_PER_VIDEO = 2

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from dist_sstal.config import Model
-from dist_sstal.model.blocks import ConvBlock, TransformerBlock
+from dist_sstal.model.backbones.blocks import ConvBlock, TransformerBlock
+from dist_sstal.model.head.points import Points, join_levels, level_sizes
 from dist_sstal.model.layers import Conv, ConvNormRelu, sinusoids, zero_padding
-from dist_sstal.model.points import Points, join_levels, level_sizes
 
 PRIOR_SCORE = 0.01
 
@@ -97,13 +97,3 @@ def _block(config: Model, index: int) -> nn.Module:
     is_global = config.global_last_level and index == config.blocks - 1
     reach = None if is_global else config.window // 2
     return TransformerBlock(config.width, config.heads, stride, reach)
-
-
-def wants_bf16(precision: str, device: torch.device) -> bool:
-    """`auto` is bf16 only where the hardware computes it natively; emulation is far slower."""
-    if precision != "auto":
-        return precision == "bf16"
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    abilities = torch.cpu.get_capabilities()
-    return any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16"))

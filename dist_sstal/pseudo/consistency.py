@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from dist_sstal.model.targets import Targets, one_hot
+from dist_sstal.model.head.targets import Targets, one_hot
 from dist_sstal.segments import length
 
 

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from dist_sstal.config import Npl
-from dist_sstal.data.batch import Instances
-from dist_sstal.model.targets import one_hot
+from dist_sstal.model.head.targets import one_hot
 from dist_sstal.pseudo.gather import Bank
 from dist_sstal.pseudo.rank import Ranked
+from dist_sstal.streams.batch import Instances
 
 SHARPNESS = 5
 FAINTEST = 0.15  # a label with less belief is background

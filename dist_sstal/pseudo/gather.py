@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from dist_sstal import distributed
+from dist_sstal.cluster import collectives
 from dist_sstal.pseudo.rank import Ranked
 
 
@@ -24,6 +24,6 @@ class Bank(nn.Module):
         """Replace the oldest step with this one. `snippets` counts each row's real positions."""
         own = torch.cat([ranked.classes.float(), ranked.quality, snippets.float()[:, None]], 1)
         slots = self.quality.shape[2]
-        classes, quality, counts = distributed.all_gather(own).split([slots, slots, 1], 1)
+        classes, quality, counts = collectives.all_gather(own).split([slots, slots, 1], 1)
         for old, new in zip(self.buffers(), (classes, quality, counts[:, 0]), strict=True):
             old.copy_(torch.cat([old[1:], new[None]]))

@@ -10,10 +10,11 @@ import torch
 from deepspeed import utils
 from torch import Tensor, nn
 
-from dist_sstal import distributed
+from dist_sstal.cluster import collectives
+from dist_sstal.cluster.device import current_device, wants_bf16
 from dist_sstal.config import Config
-from dist_sstal.model.detector import Detector, Head, wants_bf16
-from dist_sstal.model.weights import Weights
+from dist_sstal.model.detector import Detector, Head
+from dist_sstal.model.model_file import Weights
 from dist_sstal.training.deepspeed_config import deepspeed_config
 from dist_sstal.training.schedule import Rates
 
@@ -23,7 +24,7 @@ MOMENTS = ("exp_avg", "exp_avg_sq")
 class Engines:
     def __init__(self, student: Detector, teacher: Detector | None, config: Config) -> None:
         """Without a `teacher`, it starts as a copy of the student."""
-        self.config, device = config, distributed.device()
+        self.config, device = config, current_device()
         teacher = teacher or copy.deepcopy(student)
         for detector in (student, teacher):
             detector.to(device)
@@ -37,7 +38,7 @@ class Engines:
         self.optimizer = self._optimizer(student)
 
         self.student = _engine(student, self.optimizer, config, config.zero)
-        self.student.enable_backward_allreduce = distributed.world_size() > 1 or config.zero > 0
+        self.student.enable_backward_allreduce = collectives.world_size() > 1 or config.zero > 0
         # An engine without an optimizer can only be whole or fully sharded.
         self.teacher = _engine(teacher, None, config, 3 if config.zero == 3 else 0)
         self.teacher.eval()
@@ -56,7 +57,7 @@ class Engines:
         """Backpropagate this rank's share of the loss, and step after the last micro-batch."""
         self.learning_rate.copy_(rates.learning)
         # DeepSpeed averages over ranks, and the shares are meant to add up.
-        self.student.backward(loss * distributed.world_size(), scale_wrt_gas=False)
+        self.student.backward(loss * collectives.world_size(), scale_wrt_gas=False)
         last = self.student.is_gradient_accumulation_boundary()
         self.student.step()
         if last and self.config.zero:
@@ -179,6 +180,6 @@ def _engine(
 
 def _own_piece(whole: Tensor) -> Tensor:
     """This rank's part under stage 3. DeepSpeed's own setter forgets that the last are padded."""
-    ranks = distributed.world_size()
+    ranks = collectives.world_size()
     padded = nn.functional.pad(whole.flatten(), (0, -whole.numel() % ranks))
-    return padded.chunk(ranks)[distributed.rank()]
+    return padded.chunk(ranks)[collectives.rank()]

@@ -5,21 +5,21 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dist_sstal import distributed
+from dist_sstal.augment.noise import mix_background, perturb
+from dist_sstal.augment.views import carry
+from dist_sstal.cluster import collectives
 from dist_sstal.config import Config
-from dist_sstal.data.augment import mix_background, perturb
-from dist_sstal.data.batch import Batch, Instances, take
-from dist_sstal.data.survey import Survey
-from dist_sstal.data.views import carry
 from dist_sstal.model.detector import Prediction
-from dist_sstal.model.losses import distance_iou_loss, focal_loss
-from dist_sstal.model.points import Points
-from dist_sstal.model.targets import Targets, assign, one_hot
+from dist_sstal.model.head.losses import distance_iou_loss, focal_loss
+from dist_sstal.model.head.points import Points
+from dist_sstal.model.head.targets import Targets, assign, one_hot
 from dist_sstal.pseudo.consistency import consistency_loss
 from dist_sstal.pseudo.filter import keep, thresholds
 from dist_sstal.pseudo.gather import Bank
 from dist_sstal.pseudo.rank import rank
 from dist_sstal.pseudo.teacher import propose
+from dist_sstal.streams.batch import Batch, Instances, take
+from dist_sstal.streams.survey import Survey
 from dist_sstal.training.engines import Engines
 from dist_sstal.training.schedule import Rates
 
@@ -103,7 +103,7 @@ class Step(nn.Module):
         counts = torch.stack(
             [targets.weight[:labeled].count_nonzero(), batch.view.crop.count_nonzero()]
         )
-        positives, snippets = distributed.all_sum(counts)
+        positives, snippets = collectives.all_sum(counts)
         self.positives.lerp_(positives.clamp(min=1).float(), rates.normalizer)
         self.snippets += snippets
 

@@ -18,7 +18,7 @@ from dist_sstal.cli import main
 from tests.helpers import flags, free_port
 
 PATIENCE = 600  # seconds
-_PRELOADED = ["dist_sstal.training.run", "dist_sstal.training.trainer", "torch._dynamo"]
+_PRELOADED = ["dist_sstal.training.whole_run", "dist_sstal.training.loop", "torch._dynamo"]
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def kill_in_save(call, batch):
 
 
 def _rank(words, environment, fault, log):
-    from dist_sstal.data.loader import Loader
+    from dist_sstal.streams.loader import Loader
 
     os.environ.pop("WANDB_SERVICE", None)  # that of pytest's own runs
     os.environ.update({name: str(value) for name, value in environment.items()})

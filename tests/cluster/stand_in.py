@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from dist_sstal.training.preemption import EXIT_STOPPED, listening
+from dist_sstal.cluster.preemption import EXIT_STOPPED, listening
 
 task = os.environ.get("SLURM_ARRAY_TASK_ID") or os.environ["SLURM_PROCID"]
 attempt = os.environ.get("SLURM_RESTART_COUNT", "0")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from dist_sstal.model.weights import load_model
+from dist_sstal.model.model_file import load_model
 from tests.cluster.ranks import Fault, finish, launch, poison, saved_steps, send
 from tests.helpers import logged
 
@@ -139,7 +139,7 @@ def test_bad_input_is_told_once_for_all_ranks(tiny, tmp_path):
 
 
 def test_a_second_job_on_a_folder_is_refused(tiny, tiny_run, tmp_path):
-    from dist_sstal.training.run_folder import RunFolder
+    from dist_sstal.runs.folder import RunFolder
 
     run = shutil.copytree(tiny_run, tmp_path / "run")
     with RunFolder(run).locked():
@@ -149,7 +149,7 @@ def test_a_second_job_on_a_folder_is_refused(tiny, tiny_run, tmp_path):
 
 
 def test_a_requeued_job_waits_for_the_lock_of_its_dead_node(tmp_path, monkeypatch):
-    from dist_sstal.training.lock import holding
+    from dist_sstal.runs.lock import holding
 
     monkeypatch.setenv("SLURM_RESTART_COUNT", "1")
     with (tmp_path / ".lock").open("w") as lingering:

@@ -4,11 +4,11 @@ import shutil
 import pytest
 import torch
 
-from dist_sstal.data.loader import Loader
-from dist_sstal.model.weights import load_model
-from dist_sstal.training.delivery import model_card
-from dist_sstal.training.process import join_ranks
-from dist_sstal.training.runner import runner
+from dist_sstal.cluster.joining import join_ranks
+from dist_sstal.model.model_file import load_model
+from dist_sstal.runs.results import model_card
+from dist_sstal.streams.loader import Loader
+from dist_sstal.training.gpu_replay import runner
 from dist_sstal.training.schedule import rates_at
 from tests.helpers import logged, prepared
 
@@ -36,7 +36,7 @@ def test_every_zero_stage_continues_a_checkpoint_alike(train, tiny_run, tmp_path
 
 
 def test_the_step_never_waits_for_the_device(tiny_data):
-    from dist_sstal.training.trainer import Trainer
+    from dist_sstal.training.loop import Trainer
 
     join_ranks(60)
     survey, config = prepared(tiny_data, {"labeled": "0.4", "burn_in": 0, **EAGER})

@@ -3,7 +3,7 @@ import pytest
 
 from dist_sstal.config import Decode, Model
 from dist_sstal.inference.shortlist import score_at, shortlist
-from dist_sstal.model.weights import ModelCard
+from dist_sstal.model.model_file import ModelCard
 from dist_sstal.segments import Actions
 
 FOUND = Actions(

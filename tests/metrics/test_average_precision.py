@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from dist_sstal.data.instances import distinct, from_rows
+from dist_sstal.formats.instances import distinct, from_rows
 from dist_sstal.metrics.average_precision import format_score, score
 
 THRESHOLDS = [0.1, 0.5, 0.75, 1.0]

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from dist_sstal.data.instances import distinct, from_rows
+from dist_sstal.formats.instances import distinct, from_rows
 from dist_sstal.metrics.average_precision import score
 from dist_sstal.metrics.error_types import Kind, diagnose
 

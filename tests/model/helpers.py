@@ -3,7 +3,7 @@
 import torch
 
 from dist_sstal.config import Decode, Model
-from dist_sstal.model.weights import ModelCard
+from dist_sstal.model.model_file import ModelCard
 
 CHANNELS = 5
 ARCHITECTURES = {

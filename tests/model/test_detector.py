@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from dist_sstal.config import Config, read_settings
 from dist_sstal.model.decoding import decode
 from dist_sstal.model.detector import Detector, Prediction
-from dist_sstal.model.points import Points
+from dist_sstal.model.head.points import Points
 from tests.model.helpers import ARCHITECTURES, CHANNELS, crop_of, small_card, stirred
 
 each_architecture = pytest.mark.parametrize("model", ARCHITECTURES.values(), ids=ARCHITECTURES)

@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from dist_sstal.model.attention import attend
+from dist_sstal.model.backbones.attention import attend
 from dist_sstal.model.layers import Conv, DepthwiseConv, max_pool, sinusoids, zero_padding
 from tests.model.helpers import crop_of
 

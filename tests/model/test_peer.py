@@ -14,8 +14,8 @@ from benchmarks.programs import peer
 from dist_sstal.cli import main
 from dist_sstal.cli.convert import convert
 from dist_sstal.inference.localizer import Localizer
-from dist_sstal.model.points import Points
-from dist_sstal.model.weights import load_model
+from dist_sstal.model.head.points import Points
+from dist_sstal.model.model_file import load_model
 from tests.model.helpers import crop_of, stirred
 
 NARROW = dict.fromkeys(("embd_dim", "fpn_dim", "head_dim"), 32)

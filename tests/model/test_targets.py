@@ -3,10 +3,10 @@ import math
 import pytest
 import torch
 
-from dist_sstal.data.batch import Instances
-from dist_sstal.model.losses import distance_iou_loss, focal_loss
-from dist_sstal.model.points import Points
-from dist_sstal.model.targets import Targets, assign
+from dist_sstal.model.head.losses import distance_iou_loss, focal_loss
+from dist_sstal.model.head.points import Points
+from dist_sstal.model.head.targets import Targets, assign
+from dist_sstal.streams.batch import Instances
 from tests.model.helpers import crop_of
 
 RANGES = [(0, 4), (4, 8), (8, 16), (16, math.inf)]

@@ -2,13 +2,13 @@
 
 import torch
 
-from dist_sstal import distributed
+from dist_sstal.cluster import collectives
 from dist_sstal.config import Npl
-from dist_sstal.data.batch import take
 from dist_sstal.model.decoding import Candidates
 from dist_sstal.pseudo.filter import keep, thresholds
 from dist_sstal.pseudo.gather import Bank
 from dist_sstal.pseudo.rank import rank
+from dist_sstal.streams.batch import take
 
 LANES, SLOTS, CLASSES, STEPS = 4, 16, 3, 8
 BARREN_STEPS = (0, 3)  # the last two lanes, which are the second rank's, have no candidate
@@ -17,7 +17,7 @@ BARREN_STEPS = (0, 3)  # the last two lanes, which are the second rank's, have n
 def select():
     """For each step, the kept labels with their weight in the last column, and the thresholds."""
     generator, config = torch.Generator().manual_seed(0), Npl(floor=0.01)
-    own = distributed.own_lanes(LANES)
+    own = collectives.own_lanes(LANES)
     apart = torch.zeros(CLASSES, CLASSES, dtype=torch.bool)
     bank, steps = Bank(5, LANES, SLOTS), []
     for step in range(STEPS):

@@ -6,7 +6,7 @@ import torch
 
 from dist_sstal.config import Npl
 from dist_sstal.model.decoding import Candidates
-from dist_sstal.model.targets import Targets
+from dist_sstal.model.head.targets import Targets
 from dist_sstal.pseudo.consistency import consistency_loss
 from dist_sstal.pseudo.filter import keep, thresholds
 from dist_sstal.pseudo.gather import Bank

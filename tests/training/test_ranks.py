@@ -6,7 +6,7 @@ import shutil
 import pytest
 import torch
 
-from dist_sstal.model.weights import load_model
+from dist_sstal.model.model_file import load_model
 from tests.helpers import ROOT, TINY, deepspeed, flags, logged
 from tests.pseudo.selection import BARREN_STEPS, select
 

@@ -6,9 +6,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from dist_sstal.training.delivery import model_card
-from dist_sstal.training.process import join_ranks
-from dist_sstal.training.runner import runner
+from dist_sstal.cluster.joining import join_ranks
+from dist_sstal.runs.results import model_card
+from dist_sstal.training.gpu_replay import runner
 from dist_sstal.training.schedule import rates_at
 from tests.helpers import prepared
 
@@ -30,7 +30,7 @@ class Trace(TorchDispatchMode):
 
 
 def test_every_step_runs_the_same_operations_and_reads_no_result(tiny_data):
-    from dist_sstal.training.trainer import Trainer
+    from dist_sstal.training.loop import Trainer
 
     join_ranks(60)
     settings = {f"augment.{name}": 0.2 for name in ("vba", "flip", "crossover")}

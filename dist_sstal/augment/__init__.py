@@ -1,0 +1,1 @@
+"""The changes to a row that the student must see through."""

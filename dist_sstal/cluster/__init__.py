@@ -1,0 +1,1 @@
+"""Where the work runs: the device, the other ranks and the scheduler."""

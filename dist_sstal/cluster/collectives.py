@@ -1,0 +1,120 @@
+"""What ranks do together. Everything here also works alone, without a process group."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from dist_sstal.cluster.device import current_device
+from dist_sstal.errors import ReportedError, UserError, tell
+
+_host_group: dist.ProcessGroup | None = None  # on CPUs, the default group serves
+
+
+def connect(timeout: timedelta) -> None:
+    """Meet the ranks that the launcher's environment names, if any."""
+    global _host_group
+    backend = "nccl" if current_device().type == "cuda" else "gloo"
+    if "RANK" not in os.environ:  # alone, so there is nobody to meet at a port
+        os.environ["LOCAL_RANK"] = "0"
+        dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
+        return
+    with in_contact():
+        dist.init_process_group(backend, timeout=timeout)
+        if backend != "gloo":
+            _host_group = dist.new_group(backend="gloo", timeout=timeout)
+
+
+@contextmanager
+def in_contact() -> Iterator[None]:
+    """Turn the error of a broken collective into a message. Each rank that is left says it."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not isinstance(error, dist.DistError) and "gloo/transport" not in str(error):
+            raise
+        detail = str(error).partition("\n")[0].split("] ", 1)[-1].partition(". ")[0]
+        raise UserError(
+            f"Rank {os.environ.get('RANK', 0)} has no contact with another rank, which died, is "
+            f"unreachable or was silent for runtime.timeout ({detail}). "
+            "The same command resumes from the last checkpoint."
+        ) from error
+
+
+def rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
+def world_size() -> int:
+    return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def is_main() -> bool:
+    return rank() == 0
+
+
+def own_lanes(lanes: int) -> range:
+    """This rank's share of the global batch. Shares in order of rank are lanes in order."""
+    share = lanes // world_size()
+    return range(rank() * share, (rank() + 1) * share)
+
+
+def all_sum(tensor: Tensor) -> Tensor:
+    if world_size() > 1:
+        tensor = tensor.clone()
+        dist.all_reduce(tensor)
+    return tensor
+
+
+def all_gather(tensor: Tensor) -> Tensor:
+    """Every rank's tensor, joined along the first axis in order of rank."""
+    if world_size() == 1:
+        return tensor
+    parts = tensor.new_empty(world_size(), *tensor.shape)
+    dist.all_gather(list(parts), tensor.contiguous())
+    return parts.flatten(0, 1)
+
+
+@in_contact()
+def all_gather_objects[Item](item: Item) -> list[Item]:
+    items = [item] * world_size()
+    if world_size() > 1:
+        dist.all_gather_object(items, item, group=_host_group)
+    return items
+
+
+@in_contact()
+def any_rank(flag: bool) -> bool:
+    """Whether the flag is set on some rank. It travels between hosts, so no device waits for it."""
+    if world_size() == 1:
+        return flag
+    count = torch.tensor(int(flag))
+    dist.all_reduce(count, group=_host_group)
+    return bool(count)
+
+
+@contextmanager
+def together() -> Iterator[None]:
+    """Turn one rank's bad input or full disk into the same stop on all, with one message."""
+    message = None
+    try:
+        yield
+    except (UserError, OSError) as error:
+        if world_size() == 1:
+            raise
+        message = str(error)
+    if any_rank(message is not None):
+        first = next(text for text in all_gather_objects(message) if text is not None)
+        say(first)
+        any_rank(True)  # a launcher kills the rest when one rank exits, so wait for the message
+        raise ReportedError(first)
+
+
+def say(message: str) -> None:
+    """Tell the user something, once for all ranks."""
+    if is_main():
+        tell(message)

@@ -1,1 +1,0 @@
-"""From users' files to the rows that a training step reads."""

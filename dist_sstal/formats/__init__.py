@@ -1,0 +1,1 @@
+"""Users' files, in and out: annotations, features, detections and lists of ids."""

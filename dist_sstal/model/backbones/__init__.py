@@ -1,0 +1,1 @@
+"""Backbones turn packed rows into a pyramid of features."""

@@ -1,0 +1,1 @@
+"""The detector's heads: their points, what they should predict, and their losses."""

@@ -1,0 +1,50 @@
+"""How good the pseudo labels are, where `--labeled` hid the real ones. It only observes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dist_sstal.segments import tiou
+from dist_sstal.store.manifest import Role
+from dist_sstal.streams.batch import Instances
+from dist_sstal.streams.rows import Crop, row_labels
+from dist_sstal.streams.training_set import TrainingSet
+
+MATCH_TIOU = 0.5
+
+
+def tally(pseudo: Instances, rows: Sequence[Sequence[Crop]], training: TrainingSet) -> np.ndarray:
+    """Labels kept, true instances, matches and the matches' summed tIoU, to be added over ranks."""
+    totals = np.zeros(4)
+    columns = (column.cpu().numpy() for column in (pseudo.segments, pseudo.classes, pseudo.weight))
+    for crops, segments, classes, weight in zip(rows, *columns, strict=True):
+        for crop in crops:
+            if training.data.index.role[crop.video] != Role.LABELED:
+                continue
+            center = segments.mean(1) - crop.at + 0.5
+            own = (weight > 0) & (center >= 0) & (center <= crop.rows)
+            truth, true_classes, _ = row_labels([crop], training)
+            overlap = tiou(segments[own, None], truth) * (classes[own, None] == true_classes)
+            matches = _match(overlap)
+            totals += own.sum(), len(truth), len(matches), sum(matches)
+    return totals
+
+
+def summary(totals: np.ndarray) -> dict[str, float]:
+    kept, true, matched, overlap = totals.tolist()
+    ratios = {
+        "pseudo_precision": (matched, kept),
+        "pseudo_recall": (matched, true),
+        "pseudo_tiou": (overlap, matched),
+    }
+    return {name: part / whole for name, (part, whole) in ratios.items() if whole}
+
+
+def _match(overlap: np.ndarray) -> list[float]:
+    """The tIoU of each one-to-one match, best first."""
+    matches = []
+    while overlap.size and overlap.max() >= MATCH_TIOU:
+        label, true = np.unravel_index(overlap.argmax(), overlap.shape)
+        matches.append(float(overlap[label, true]))
+        overlap[label], overlap[:, true] = 0, 0
+    return matches

@@ -1,0 +1,106 @@
+"""What a finished run hands over: the teacher, its display threshold, detections and score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+
+from dist_sstal.cluster import collectives
+from dist_sstal.config import Config
+from dist_sstal.files import write_whole
+from dist_sstal.formats.detections import write_detections
+from dist_sstal.inference.inputs import packed_readers
+from dist_sstal.inference.localizer import Localizer
+from dist_sstal.inference.shortlist import score_at
+from dist_sstal.metrics.average_precision import score
+from dist_sstal.model.model_file import ModelCard, Weights, save_model
+from dist_sstal.runs.folder import RunFolder
+from dist_sstal.segments import Actions
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.streams.survey import Survey, spaced
+from dist_sstal.streams.training_set import ANY_ACTION, TrainingSet
+
+THRESHOLD_SAMPLE = 32
+Result = dict[str, Any]
+
+
+def model_card(survey: Survey, config: Config) -> ModelCard:
+    data = survey.training.data
+    rates = np.unique(data.index.fps)
+    return ModelCard(
+        model=config.model,
+        decode=config.decode,
+        channels=data.manifest.channels,
+        classes=survey.training.classes,
+        stride=data.manifest.stride,
+        window=data.manifest.window,
+        fps=rates[0] if len(rates) == 1 else None,
+        extractor=data.manifest.extractor,
+        coexisting=[(a, b) for a, b in np.argwhere(survey.coexisting).tolist()],
+    )
+
+
+def deliver(
+    card: ModelCard, weights: Weights, training: TrainingSet, config: Config, folder: RunFolder
+) -> Result | None:
+    """Every rank must call this. The main one returns the score, if there is an evaluation set."""
+    localizer = Localizer(card, card.build(weights), config.precision)
+    card = card.model_copy(update={"threshold": _display_threshold(localizer, training)})
+    with collectives.together():
+        if collectives.is_main():
+            save_model(folder.model, card, weights)
+
+    data, result = training.data, None
+    videos = data.videos(Role.EVALUATION).tolist()
+    detections = _detect_together(localizer, data, videos)
+    with collectives.together():
+        if videos and collectives.is_main():
+            truth = {data.ids[video]: data.actions(video) for video in videos}
+            if training.class_agnostic:
+                truth = {v: Actions(a.segments, [ANY_ACTION] * len(a)) for v, a in truth.items()}
+            durations = data.index.duration[videos].tolist()
+            result = score(truth, detections, config.tiou)
+            write_detections(folder.detections, detections)
+            write_whole(folder.truth, _as_annotations(truth, durations))
+            write_whole(folder.result, orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
+    return result
+
+
+def _display_threshold(localizer: Localizer, training: TrainingSet) -> float:
+    """The score that leaves actions as frequent as they are in the labelled videos.
+
+    Unlabelled videos score as new ones will, and the memorised labelled ones higher. Half the
+    threshold on those is the lower bound, in case the unlabelled videos hold few actions.
+    """
+
+    def matching_rate(videos: np.ndarray) -> float:
+        sample = spaced(videos, THRESHOLD_SAMPLE)
+        found = _detect_together(localizer, training.data, sample).values()
+        count = training.class_rates.sum() * training.rows[sample].sum()
+        return score_at(found, count, localizer.card)
+
+    memorised = matching_rate(training.labeled)
+    if not len(training.unlabeled):
+        return 0.75 * memorised
+    return float(np.clip(matching_rate(training.unlabeled), 0.5 * memorised, memorised))
+
+
+def _detect_together(
+    localizer: Localizer, data: PackedData, videos: Sequence[int]
+) -> dict[str, Actions]:
+    with collectives.together():
+        share = videos[collectives.rank() :: collectives.world_size()]
+        own = dict(localizer.each(packed_readers(data, share)))
+    found = {name: a for part in collectives.all_gather_objects(own) for name, a in part.items()}
+    return {data.ids[video]: found[data.ids[video]] for video in videos}
+
+
+def _as_annotations(truth: dict[str, Actions], durations: Sequence[float]) -> bytes:
+    database = {}
+    for (video, actions), duration in zip(truth.items(), durations, strict=True):
+        pairs = zip(actions.labels, actions.segments.tolist(), strict=True)
+        annotations = [{"label": label, "segment": segment} for label, segment in pairs]
+        database[video] = {"duration": duration, "annotations": annotations}
+    return orjson.dumps({"database": database})

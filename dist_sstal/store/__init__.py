@@ -1,0 +1,1 @@
+"""Packed data: its manifest and shards, and reading them from a disk or by URL."""

@@ -1,0 +1,1 @@
+"""Turning packed data into the batches that a training step reads."""

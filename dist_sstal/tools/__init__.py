@@ -1,0 +1,1 @@
+"""Commands that build on training and prediction."""

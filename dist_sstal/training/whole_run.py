@@ -1,0 +1,106 @@
+"""A whole run: check the input, train, deliver the teacher and score it."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from threading import Event
+
+import torch
+
+from dist_sstal.cluster import collectives
+from dist_sstal.cluster.joining import join_ranks
+from dist_sstal.config import Config, Settings
+from dist_sstal.errors import UserError, some_of
+from dist_sstal.packing.synthetic import write_synthetic
+from dist_sstal.runs import checkpoints
+from dist_sstal.runs.folder import RunFolder
+from dist_sstal.runs.results import Result, deliver, model_card
+from dist_sstal.runs.tracking import Tracker
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.streams.split import choose_labeled
+from dist_sstal.streams.survey import Survey
+from dist_sstal.streams.training_set import TrainingSet
+from dist_sstal.training.deepspeed_config import read_overlay
+from dist_sstal.training.defaults import resolve
+from dist_sstal.training.initial_weights import inherited_settings
+
+
+def train(out: Path, given: Settings, warned: Event | None = None) -> Result | None:
+    """Train into the run folder `out`, or resume it. The main rank returns the score, if any."""
+    asked = Config.of(given)
+    join_ranks(asked.runtime.timeout)
+    folder, main = RunFolder(out), collectives.is_main()
+    with ExitStack() as stack:
+        with collectives.together():
+            saved = folder.saved_settings()
+            data = stack.enter_context(opened(asked.data))
+            if asked.init or (saved and saved["init"]):
+                given = inherited_settings(data, given, saved)
+                asked = Config.of(given)
+            labeled = choose_labeled(data, asked.labeled, asked.seed)
+            survey = Survey(TrainingSet(data, labeled, asked.model))
+            config = resolve(given, survey, collectives.world_size(), saved)
+            read_overlay(config)  # only to refuse a mistake in it now
+        with collectives.together():
+            if main:
+                stack.enter_context(folder.locked())
+                run = (config, data.fingerprint, [data.ids[video] for video in labeled])
+                folder.check_same_run(*run)
+                folder.begin(*run)
+        _describe(survey.training, config)
+
+        from dist_sstal.training.loop import Trainer  # slow, so only once the input is sound
+
+        with collectives.together():
+            resumed = checkpoints.load_newest(folder.checkpoints)
+        card = model_card(survey, config)
+        trainer = Trainer(card, survey, config, resumed)
+        del resumed
+        tracker = None
+        with collectives.together():
+            if main:
+                tracker = Tracker(folder, config, trainer.progress.step)
+                stack.enter_context(closing(tracker))
+        try:
+            trainer.fit(folder, tracker, warned or Event())
+        except torch.OutOfMemoryError as error:
+            advice = "Try --runtime.accumulate 2 or --runtime.recompute true."
+            raise UserError(f"The GPU is out of memory. {advice}") from error
+
+        weights = trainer.engines.weights(trainer.engines.teacher)
+        result = deliver(card, weights, survey.training, config, folder)
+        if tracker and result:
+            tracker.show({"step": config.steps} | {k: result[k] for k in ("mAP", "average_mAP")})
+        return result
+
+
+@contextmanager
+def opened(data: str | None) -> Iterator[PackedData]:
+    """The packed data at a path or URL, or without one the built-in set."""
+    if data is not None:
+        yield PackedData(data)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        write_synthetic(Path(scratch) / "synthetic")
+        yield PackedData(Path(scratch) / "synthetic")
+
+
+def _describe(training: TrainingSet, config: Config) -> None:
+    data, say = training.data, collectives.say
+    say(
+        f"{config.data or 'Built-in synthetic set'}: {len(training.labeled):,} labelled and "
+        f"{len(training.unlabeled):,} unlabelled videos, {len(training.classes):,} classes."
+    )
+    absent = sorted(set(data.manifest.classes) - set(training.classes))
+    if absent and not config.model.class_agnostic:
+        say(f"No labelled video shows {some_of(absent)}, so the model cannot learn to find them.")
+    if config.method == "npl" and not len(training.unlabeled):
+        say("There are no unlabelled videos, so this run is supervised.")
+    elif config.method == "npl" and config.burn_in >= config.steps:
+        say("--burn_in is not below --steps, so no unlabelled video is used.")
+    if config.optimizer.warmup >= config.steps:
+        say("--optimizer.warmup is not below --steps, so the learning rate only rises.")
+    if not len(data.videos(Role.EVALUATION)):
+        say("The data has no evaluation subset, so this run writes no result.json.")

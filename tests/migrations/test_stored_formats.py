@@ -1,0 +1,97 @@
+"""What a release stored must open whole in every later one. Never regenerate these fixtures."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+import dist_sstal
+from dist_sstal.cli import main
+from dist_sstal.config import read_settings
+from dist_sstal.formats.extractor_record import read_extractor
+from dist_sstal.runs import checkpoints
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.store.verify import verify_shards
+from tests.helpers import logged
+
+ROLES = {"a": Role.LABELED, "b": Role.LABELED, "c": Role.UNLABELED, "d": Role.EVALUATION}
+ACTIONS = [("stir", 2.0, 5.0), ("pour", 9.0, 11.0)]
+STEPS = 60
+
+
+def features(name):
+    """What the fixtures were made from: a ripple, raised on one channel during each action."""
+    time = np.arange(64)[:, None]
+    values = (time * np.arange(1, 5) + ord(name)) % 7 / 8
+    for channel, (_, start, end) in enumerate(ACTIONS):
+        values[int(4 * start) : int(4 * end), channel] += 2
+    return values.astype(np.float16)
+
+
+@pytest.fixture(params=["format-1"])
+def stored(request, tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parent / "fixtures" / request.param, tmp_path / "copy")
+    monkeypatch.chdir(tmp_path / "copy")
+
+
+def test_packed_data_opens_whole(stored):
+    data = PackedData("packed")
+    verify_shards(data)
+    assert dict(zip(data.ids, data.index.role, strict=True)) == ROLES
+    assert data.manifest.extractor == read_extractor(Path())
+    for video, name in enumerate(data.ids):
+        np.testing.assert_array_equal(data.features(video), features(name))
+        actions = data.actions(video)
+        found = [
+            (label, *span) for label, span in zip(actions.labels, actions.segments, strict=True)
+        ]
+        assert found == ([] if name == "c" else ACTIONS)
+
+
+def test_the_model_detects_what_it_did(stored):
+    before = json.loads(Path("run/detections.json").read_text())["results"]["d"][:2]
+    now = dist_sstal.load("run/model.safetensors")(features("d"), all=True)[:2]
+    for action, earlier in zip(sorted(now), sorted(before, key=lambda d: d["label"]), strict=True):
+        assert action.label == earlier["label"]
+        assert [action.start, action.end] == pytest.approx(earlier["segment"], abs=0.05)
+        assert action.score == pytest.approx(earlier["score"], abs=0.02)  # bf16 may be in use
+
+
+def test_the_checkpoint_loads_whole_and_trains_on(stored):
+    from dist_sstal.cluster.joining import join_ranks
+    from dist_sstal.runs.results import model_card
+    from dist_sstal.training.loop import Trainer
+    from tests.helpers import prepared
+
+    join_ranks(60)
+    survey, config = prepared("packed", read_settings(Path("run/config.yaml")))
+    resumed = checkpoints.load_newest(Path("run/checkpoints"))
+    trainer = Trainer(model_card(survey, config), survey, config, resumed)
+    loaded = {
+        f"{part}:{name}": value.cpu()
+        for part, tensors in trainer.state().items()
+        for name, value in tensors.items()
+    }
+    [file] = Path("run/checkpoints").glob("*/tensors.safetensors")
+    torch.testing.assert_close(loaded, safetensors.torch.load_file(file), rtol=0, atol=0)
+
+    main(["train", "--config", "run/config.yaml", "--out", "run", "--steps", str(STEPS + 10)])
+    assert logged(Path("run"), "step") == [30, STEPS, STEPS + 10]
+    assert json.loads(Path("run/result.json").read_text())["average_mAP"] > 50
+
+
+def test_a_run_resumes_with_its_own_recipe_whatever_the_defaults_are_now(stored):
+    from dist_sstal.runs.folder import RunFolder
+    from dist_sstal.training.defaults import resolve
+    from tests.helpers import prepared
+
+    saved = RunFolder(Path("run")).saved_settings()
+    config = resolve({}, prepared("packed")[0], 1, saved)
+    assert (config.burn_in, config.npl.weight) == (saved["burn_in"], 1)
+    assert (config.optimizer.hold, config.augment.gain, config.augment.echo) == (0, 0, 0)
+    assert not config.npl.scenes

@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dist_sstal.config import Config
+from dist_sstal.packing.synthetic import TIMELINE
+from dist_sstal.segments import Actions
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.store.writer import Video
+from dist_sstal.streams.loader import Loader
+from dist_sstal.streams.rows import row_labels
+from dist_sstal.streams.survey import Survey
+from dist_sstal.streams.training_set import TrainingSet
+from dist_sstal.training.defaults import resolve
+from dist_sstal.training.schedule import rates_at
+from tests.helpers import pack_videos, prepared
+
+
+def video(number, rows, spans, labels):
+    actions = Actions(TIMELINE.to_seconds(np.array(spans, float)), list(labels))
+    features = np.random.default_rng(number).random((rows, 8), np.float32)
+    return Video(
+        f"v{number}", Role.LABELED, features, TIMELINE.fps, TIMELINE.duration(rows), actions
+    )
+
+
+def survey_of(folder, videos):
+    data = PackedData(pack_videos(folder / "data", videos))
+    return Survey(TrainingSet(data, data.videos(Role.LABELED), Config().model))
+
+
+def test_short_clips_get_a_shallow_pyramid_and_gentle_augmentation(tmp_path):
+    survey = survey_of(tmp_path, [video(n, 12, [(3, 6)], "abcd"[n]) for n in range(4)])
+    config = resolve({}, survey, ranks=1)
+    assert (config.model.levels, config.augment.shift, config.augment.mask) == (2, 0, 0)
+    assert config.augment.offset == 0.25
+    assert not config.npl.scenes
+    assert config.batch.instances >= config.batch.row_length / 12
+
+
+def test_long_actions_get_a_deep_pyramid_and_long_rows(tmp_path):
+    config = resolve({}, survey_of(tmp_path, [video(0, 9000, [(100, 1100)], "a")]), ranks=1)
+    assert 4 * config.model.coarsest_stride >= 1000 / 2
+    assert config.batch.row_length >= 2000
+
+
+@pytest.mark.parametrize(("ranks", "lanes"), [(1, 4), (2, 4), (4, 4), (3, 6), (16, 16)])
+def test_the_default_batch_grows_only_to_fit(tiny_data, ranks, lanes):
+    batch = prepared(tiny_data, ranks=ranks)[1].batch
+    assert (batch.labeled, batch.unlabeled) == (lanes, lanes)
+
+
+def test_quotas_follow_what_unlabelled_rows_really_hold(tmp_path):
+    first = video(0, 200, [(2, 10), (96, 104)], ["opening", "middle"])
+    data = pack_videos(tmp_path / "data", [first, replace(first, id="hidden")])
+    survey, config = prepared(data, {"labeled": "0.5", "burn_in": 0, "steps": 150})
+    batches = Loader(survey, config, {}).batches(1)
+    crops = [crop for loaded in batches for row in loaded.unlabeled_crops for crop in row]
+    _, classes, whole = row_labels(crops, survey.training)
+    middle, opening = np.bincount(classes[whole]) / sum(crop.rows for crop in crops)
+    assert opening < middle / 2
+    assert survey.class_rates_in_rows(config) == pytest.approx([middle, opening], rel=0.25)
+
+
+def test_long_dense_recordings_may_yield_more_detections_than_actions(tmp_path):
+    spans = [(start, start + 4) for start in range(0, 9000, 6)]
+    config = resolve({}, survey_of(tmp_path, [video(0, 9000, spans, "a" * len(spans))]), ranks=1)
+    assert config.decode.detections * 9000 / config.decode.span > 2 * len(spans)
+
+
+def test_channel_statistics_see_the_whole_of_a_long_video(tmp_path):
+    long = video(0, 30_000, [(5, 50)], "a")
+    long.features[10_000:20_000, 0] = 0.5
+    mean, deviation = survey_of(tmp_path, [long]).channel_statistics
+    assert mean == pytest.approx(long.features.mean(0), abs=0.03)
+    assert deviation == pytest.approx(long.features.std(0), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("hold", "shares"),
+    [(0, [0.5, 1, 1, 0.854, 0.5, 0.146]), (2, [0.5, 1, 1, 1, 1, 0.5]), (9, [0.5, 1, 1, 1, 1, 1])],
+)
+def test_the_rate_rises_holds_and_falls(hold, shares):
+    settings = {"optimizer.warmup": 2, "optimizer.hold": hold, "optimizer.learning_rate": 1}
+    config = Config.of(settings | {"steps": 6})
+    rates = [rates_at(step, config).learning.item() for step in range(1, 7)]
+    assert rates == pytest.approx(shares, abs=1e-3)
