@@ -1,6 +1,8 @@
 """The typed configuration. Keys marked "by rule" follow the data unless the user sets them."""
 
+import os
 from collections.abc import Iterator, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -134,6 +136,7 @@ class Config(Section):
     steps: PositiveInt = 1000  # by rule
     burn_in: NonNegativeInt = 0  # by rule
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     zero: Annotated[int, Field(ge=0, le=3)] = 0
     tiou: Annotated[tuple[Tiou, ...], Field(min_length=1)] = (0.3, 0.4, 0.5, 0.6, 0.7)
@@ -207,7 +210,9 @@ def _flatten(tree: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _spelled_out(value: Any, like: Any) -> Any:
-    if isinstance(value, Path) or (isinstance(value, float) and like is None):
+    if isinstance(value, PathLike):
+        return os.fspath(value)
+    if isinstance(value, float) and like is None:
         return str(value)
     if not isinstance(value, str):
         return value

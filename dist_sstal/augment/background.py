@@ -1,37 +1,13 @@
-"""Finding the background that video background augmentation (VBA) mixes in."""
+"""Video background augmentation (VBA): an action stays what it is before another background."""
 
-from typing import NamedTuple
-
-import numpy as np
-
-from dist_sstal.streams.rows import Crop
-from dist_sstal.streams.training_set import TrainingSet
-
-TRIES = 8
+import torch
+from torch import Tensor
 
 
-class Background(NamedTuple):
-    video: int
-    rows: np.ndarray
-
-    def read_into(self, training: TrainingSet, out: np.ndarray) -> None:
-        """Fill `out` with the rows, repeating them if they are too few."""
-        done = 0
-        for run in np.split(self.rows, np.flatnonzero(np.diff(self.rows) != 1) + 1):
-            training.read_into(out[done : done + len(run)], self.video, int(run[0]))
-            done += len(run)
-        out[done:] = out[np.arange(done, len(out)) % done]
-
-
-def find_background(
-    random: np.random.Generator, crop: Crop, training: TrainingSet
-) -> Background | None:
-    """The rows outside the actions of another labelled video, if one with any turns up."""
-    for video in random.choice(training.labeled, TRIES).tolist():
-        outside = np.ones(training.rows[video], bool)
-        for start, end in training.instances(video)[0]:
-            outside[int(np.ceil(start)) : int(np.floor(end)) + 1] = False
-        if video != crop.video and outside.any():
-            rows = np.flatnonzero(outside)
-            return Background(video, np.roll(rows, random.integers(len(rows)))[: crop.rows])
-    return None
+def mix_background(features: Tensor, background: Tensor, share: Tensor) -> Tensor:
+    """`λ·x + (1 - λ)·b` on the first rows, with `b` the background and `1 - λ` its share."""
+    if not background.shape[1]:
+        return features
+    mixed = features.to(torch.float32, copy=True)
+    mixed[: len(background)].lerp_(background.float(), share.unsqueeze(-1))
+    return mixed

@@ -1,19 +1,31 @@
 """The student's strong augmentation. The host draws the noise, and the device applies it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from dist_sstal.augment.scenes import without_scenes
-from dist_sstal.augment.views import Replay, at_positions, show
+from dist_sstal.augment.views import Replay, View, at_positions, show
 from dist_sstal.config import Augment, Config
-from dist_sstal.streams.batch import Batch, Noise
 
 MASK_SPAN = 4  # rows hidden at a time
+
+
+class Noise(NamedTuple):
+    """The random draws behind the student's input."""
+
+    shift: Tensor  # [rows, channels] -1, 0 or 1
+    gain: Tensor  # [rows, channels] 0 for a dropped channel
+    offset: Tensor  # [rows, channels]
+    harsh: Tensor  # [rows] 0 if spared
+    echo: Tensor  # [rows] how much of the donor is added
+    crossed: Tensor  # [rows, channels] which channels come from the donor
+    donor: Tensor  # [rows, time] another position of the same crop
+    visible: Tensor  # [rows, time]
+    gates: Tensor  # [rows, blocks, 2] drop-path factors
 
 
 def draw_noise(
@@ -47,29 +59,18 @@ def draw_noise(
     return Noise(**{k: v.astype(np.float32) for k, v in draws.items()}, donor=donor)  # type: ignore[arg-type]
 
 
-def mix_background(batch: Batch, config: Augment) -> Tensor:
-    """VBA: `λ·x + (1 - λ)·b` on labelled crops, with `b` the background of another video."""
-    if not config.vba:
-        return batch.features
-    labeled = len(batch.background)
-    mixed = batch.features.to(torch.float32, copy=True)
-    mixed[:labeled].lerp_(batch.background.float(), batch.background_share.unsqueeze(-1))
-    return mixed
-
-
-def perturb(x: Tensor, batch: Batch, config: Augment) -> Tensor:
+def perturb(x: Tensor, view: View, noise: Noise, scenes: Tensor, config: Augment) -> Tensor:
     """The student's view of the standardised rows `x`."""
-    noise = batch.noise
     if config.warp or config.flip:
-        x = show(x, batch.view)
+        x = show(x, view)
     if config.crossover:
         x = x.lerp(at_positions(x, noise.donor), noise.crossed.unsqueeze(1))
     if config.shift:
-        padded = F.pad(x * (batch.view.crop > 0).unsqueeze(-1), (0, 0, 1, 1))
+        padded = F.pad(x * (view.crop > 0).unsqueeze(-1), (0, 0, 1, 1))
         shift = noise.shift.unsqueeze(1)
         x = x * (1 - shift.abs())
         x.addcmul_(padded[:, :-2], shift.relu()).addcmul_(padded[:, 2:], (-shift).relu())
-    x = without_scenes(x, batch.view.crop, batch.scenes * noise.harsh[:, None, None])
+    x = without_scenes(x, view.crop, scenes * noise.harsh[:, None, None])
     if config.echo:
         x = x.addcmul(at_positions(x, noise.donor), noise.echo[:, None, None])
     if config.drop or config.gain:

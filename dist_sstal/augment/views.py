@@ -7,7 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dist_sstal.streams.batch import View
+
+class View(NamedTuple):
+    """The crops of a row at other speeds or reversed. Position `t` spans `t - 0.5` to `t + 0.5`."""
+
+    crop: Tensor  # [rows, time] numbers the crops from 1; 0 on padding
+    extent: Tensor  # [rows, time, 2] the span of each position's crop
+    to_source: Tensor  # [rows, time, 2] where each position's span lies in the stored row
+    from_source: Tensor  # [rows, time, 2] and the other way
 
 
 class Replay(NamedTuple):

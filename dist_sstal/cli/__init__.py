@@ -1,28 +1,15 @@
-"""The `dist-sstal` command. Commands import their work lazily, so that each starts quickly."""
+"""The `dist-sstal` command: it parses the words, calls a function of `dist_sstal`, and prints."""
 
+import importlib.metadata
 import io
-import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import fire
-
-from dist_sstal.cli import check, convert, data, models, report, training, video
-from dist_sstal.cli.flags import bind
+from dist_sstal.cli import helptext
+from dist_sstal.cli.commands import COMMANDS
+from dist_sstal.cli.flags import parse
+from dist_sstal.cluster.preemption import EXIT_STOPPED, Stopped
 from dist_sstal.errors import ReportedError, UserError, did_you_mean, tell
-
-COMMANDS: dict[str, Callable[..., None]] = {
-    "pack": data.pack,
-    "check": check.check,
-    "train": training.train,
-    "evaluate": data.evaluate,
-    "predict": models.predict,
-    "ablate": training.ablate,
-    "extract": video.extract,
-    "report": report.report,
-    "suggest": models.suggest,
-    "convert": convert.convert,
-}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -35,15 +22,19 @@ def main(argv: Sequence[str] | None = None) -> None:
         if not isinstance(error, ReportedError):
             tell(str(error))
         sys.exit(2)
+    except Stopped:
+        sys.exit(EXIT_STOPPED)
     except KeyboardInterrupt:
         sys.exit(130)
 
 
 def _run(name: str = "--help", *words: str) -> None:
-    if {"--help", "-h"} & {name, *words}:
-        os.environ["PAGER"] = "cat"
-        topic = [name] if name in COMMANDS else []
-        fire.Fire(COMMANDS, [*topic, "--", "--help"], name="dist-sstal")
-    if name not in COMMANDS:
+    command = COMMANDS.get(name)
+    if name == "--version":
+        print(f"dist-sstal {importlib.metadata.version('dist-sstal')}")
+    elif {"--help", "-h"} & {name, *words}:
+        print(helptext.of(command) if command else helptext.overview())
+    elif command:
+        command.run(*parse(command, words))
+    else:
         raise UserError(f"Unknown command {name}. {did_you_mean(name, COMMANDS)}")
-    bind(COMMANDS[name], words)()

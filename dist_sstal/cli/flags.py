@@ -1,51 +1,59 @@
-"""Checking a command's flags before it runs.
+"""Splitting a command line into its positional words and flags, all as text.
 
 Left alone, fire calls the function first and rejects unknown flags afterwards, and it guesses
 types: `2024_01` becomes a number. Here it only splits the words, and the annotations convert them.
 """
 
-import functools
-import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from inspect import Parameter
-from typing import Any
 
 import fire
-import pydantic
 
-from dist_sstal.errors import UserError, did_you_mean
+from dist_sstal.api.arguments import check_names
+from dist_sstal.cli.commands import Command
+from dist_sstal.errors import UserError
+
+SHORT = {"-o": "--out"}
+_FORM = "Flags are written --name VALUE."
 
 
-def bind(command: Callable[..., None], words: Sequence[str]) -> Callable[[], None]:
-    """`command` with its arguments converted and filled in. Its `**keys`, if any, stay text."""
-    parameters = inspect.signature(command).parameters
-    named = {name: p for name, p in parameters.items() if p.kind is Parameter.KEYWORD_ONLY}
-    takes_any = any(p.kind is Parameter.VAR_KEYWORD for p in parameters.values())
+def parse(command: Command, words: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    named = command.parameters
+    bare = named.pop(command.positional, None) if command.positional else None
     positional, flags = _split(_with_values(words, named))
+    flags.pop("local_rank", None)  # DeepSpeed's launcher adds it
 
-    keywords: dict[str, Any] = {}
+    check_names(flags, named)
     for name, text in flags.items():
-        if name not in named and (name in parameters or not takes_any):
-            raise UserError(f"Unknown flag --{name}. {did_you_mean(name, named, '--')}")
         if not text:
             raise UserError(f"--{name} needs a value.")
-        keywords[name] = _convert(text, named[name], f"--{name}") if name in named else text
-    arguments = _positionals(positional, parameters)
+    if bare and not (positional and all(positional)):
+        raise UserError(
+            f"{bare.name.upper()} is {'empty' if positional else 'missing'}. See --help."
+        )
+    many = bare and bare.kind is Parameter.VAR_POSITIONAL
+    if not many and (extra := positional[1 if bare else 0 :]):
+        raise UserError(f"Unexpected argument {extra[0]}. {_FORM}")
     for name, parameter in named.items():
-        if parameter.default is Parameter.empty and name not in keywords:
-            raise UserError(f"{command.__name__} needs --{name}. See --help.")
-    return functools.partial(command, *arguments, **keywords)
+        if is_required(parameter) and name not in flags:
+            raise UserError(f"{command.name} needs --{name}. See --help.")
+    return positional, flags
+
+
+def is_required(parameter: Parameter) -> bool:
+    return parameter.default is Parameter.empty and parameter.kind is not Parameter.VAR_KEYWORD
 
 
 def _with_values(words: Sequence[str], named: Mapping[str, Parameter]) -> list[str]:
     """Spell every flag as `--name=value`, so that a switch never swallows the word after it."""
     spelled, rest = [], list(words)
     while rest:
-        word = rest.pop(0)
-        if word.startswith("--") and "=" not in word:
+        flag, equals, value = rest.pop(0).partition("=")
+        word = SHORT.get(flag, flag) + equals + value
+        if word.startswith("--") and not equals:
             parameter = named.get(word[2:].replace("-", "_"))
-            has_value = bool(rest) and not rest[0].startswith("--")
+            has_value = bool(rest) and not rest[0].startswith("--") and rest[0] not in SHORT
             if parameter and parameter.annotation is bool:
                 spoken = has_value and rest[0].lower() in ("true", "false")
                 word += f"={rest.pop(0) if spoken else True}"
@@ -65,30 +73,6 @@ def _split(words: list[str]) -> tuple[list[str], dict[str, str]]:
         flags.update(kwargs)
 
     if stray := [word for word in words if re.match(r"-(-=|[^-]|$)", word)]:
-        name = stray[0].partition("=")[0]
-        raise UserError(f"Unexpected argument {name}. Flags are written --name VALUE.")
+        raise UserError(f"Unexpected argument {stray[0].partition('=')[0]}. {_FORM}")
     fire.Fire(collect, words)
     return positional, flags
-
-
-def _positionals(words: list[str], parameters: Mapping[str, Parameter]) -> list[Any]:
-    arguments, rest = [], list(words)
-    for name, parameter in parameters.items():
-        if parameter.kind in (Parameter.KEYWORD_ONLY, Parameter.VAR_KEYWORD):
-            continue
-        if not rest:
-            raise UserError(f"{name.upper()} is missing. See --help.")
-        count = len(rest) if parameter.kind is Parameter.VAR_POSITIONAL else 1
-        arguments += [_convert(rest.pop(0), parameter, name.upper()) for _ in range(count)]
-    if rest:
-        raise UserError(f"Unexpected argument {rest[0]}. Flags are written --name VALUE.")
-    return arguments
-
-
-def _convert(text: str, parameter: Parameter, spelling: str) -> Any:
-    if not text:
-        raise UserError(f"{spelling} is empty.")
-    try:
-        return pydantic.TypeAdapter(parameter.annotation).validate_python(text)
-    except pydantic.ValidationError as error:
-        raise UserError(f"{spelling} {text}: {error.errors()[0]['msg']}.") from error

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import cast
 
 import torch
 import torch.distributed as dist
@@ -26,7 +27,7 @@ def connect(timeout: timedelta) -> None:
     with in_contact():
         dist.init_process_group(backend, timeout=timeout)
         if backend != "gloo":
-            _host_group = dist.new_group(backend="gloo", timeout=timeout)
+            _host_group = cast(dist.ProcessGroup, dist.new_group(backend="gloo", timeout=timeout))
 
 
 @contextmanager

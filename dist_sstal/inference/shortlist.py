@@ -41,10 +41,3 @@ def score_at(found: Collection[Actions], count: float, card: ModelCard) -> float
     scores = np.sort(np.concatenate([[LOWEST_THRESHOLD], *lists]))[::-1]
     kept, reach = max(round(count), 1), max(round(NEARBY_SHARE * count), 1)
     return float(scores.take(np.arange(kept - reach, kept + reach), mode="clip").mean())
-
-
-def format_actions(video: str, actions: Actions) -> str:
-    assert actions.scores is not None
-    rows = zip(actions.segments, actions.labels, actions.scores, strict=True)
-    lines = [f"{a:9.2f} s to {b:9.2f} s  {score:.2f}  {label}" for (a, b), label, score in rows]
-    return "\n".join([video, *(lines or ["  no action found"])])

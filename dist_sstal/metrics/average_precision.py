@@ -42,7 +42,7 @@ def score(
     hits = _hits(true, found, len(videos), thresholds)
     first = np.searchsorted(found.classes, np.arange(len(names) + 1))
     precision = np.zeros((len(names), len(thresholds)))
-    for n, instances in enumerate(np.bincount(true.classes)):
+    for n, instances in enumerate(np.bincount(true.classes).tolist()):
         precision[n] = 100 * _average_precision(hits[:, first[n] : first[n + 1]], instances)
 
     keys = [f"{threshold:g}" for threshold in thresholds]
@@ -60,28 +60,6 @@ def score(
             for name, row in zip(names, precision.tolist(), strict=True)
         },
     }
-
-
-def format_score(result: Mapping[str, Any], per_class: bool = False) -> str:
-    """The result of `score` as a table for people."""
-    rows = [*(result["AP"].items() if per_class else []), ("mAP", result["mAP"])]
-    width = max(4, *(len(name) for name, _ in rows))
-    lines = ["tIoU".ljust(width) + "".join(f"{key:>8}" for key in [*result["mAP"], "average"])]
-    for name, by_threshold in rows:
-        values = list(by_threshold.values())
-        lines.append(name.ljust(width) + "".join(f"{v:8.2f}" for v in [*values, np.mean(values)]))
-    lines.append(
-        f"{result['videos']:,} videos, {result['instances']:,} instances of "
-        f"{len(result['AP']):,} classes, {result['detections']:,} detections"
-    )
-    remarks = {
-        "detections_in_unknown_videos": "{:,} detections in videos without annotations are false.",
-        "detections_of_unknown_classes": "{:,} detections of unannotated classes are left out.",
-        "detections_in_other_subsets": "{:,} detections in videos of other subsets are left out.",
-        "video_scores": "Classes and scores are fused with the video-level scores in {}.",
-    }
-    lines += [remark.format(result[key]) for key, remark in remarks.items() if result.get(key)]
-    return "\n".join(lines)
 
 
 def _flatten(

@@ -6,13 +6,12 @@ import torch
 from torch import Tensor
 
 from dist_sstal.augment.scenes import without_scenes
-from dist_sstal.augment.views import carry, show
+from dist_sstal.augment.views import View, carry, show
 from dist_sstal.config import Config
 from dist_sstal.model.decoding import Candidates, decode
 from dist_sstal.model.detector import Prediction
 from dist_sstal.model.head.points import Points
 from dist_sstal.segments import length
-from dist_sstal.streams.batch import View
 
 CANDIDATES_PER_SLOT = 6
 

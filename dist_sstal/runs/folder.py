@@ -14,7 +14,16 @@ from dist_sstal.runs.lock import holding
 
 FORMAT_VERSION = 1
 # Paths may move: what they name is compared instead.
-MAY_CHANGE = ("data", "labeled", "precision", "zero", "tiou", "log_every", "checkpoint_every")
+MAY_CHANGE = (
+    "data",
+    "labeled",
+    "device",
+    "precision",
+    "zero",
+    "tiou",
+    "log_every",
+    "checkpoint_every",
+)
 MAY_CHANGE_SECTIONS = ("runtime.", "wandb.")
 _ELSEWHERE = "Choose another --out"
 

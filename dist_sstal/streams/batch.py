@@ -5,6 +5,9 @@ from typing import NamedTuple
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+from dist_sstal.augment.noise import Noise
+from dist_sstal.augment.views import View
+
 
 class Instances(NamedTuple):
     """A fixed number of slots per row. A slot that has no weight and is not ignored is empty."""
@@ -13,29 +16,6 @@ class Instances(NamedTuple):
     classes: Tensor  # [rows, slots]
     weight: Tensor  # [rows, slots]
     ignored: Tensor  # [rows, slots] taught neither as its class nor as background
-
-
-class View(NamedTuple):
-    """The crops of a row at other speeds or reversed. Position `t` spans `t - 0.5` to `t + 0.5`."""
-
-    crop: Tensor  # [rows, time] numbers the crops from 1; 0 on padding
-    extent: Tensor  # [rows, time, 2] the span of each position's crop
-    to_source: Tensor  # [rows, time, 2] where each position's span lies in the stored row
-    from_source: Tensor  # [rows, time, 2] and the other way
-
-
-class Noise(NamedTuple):
-    """The random draws behind the student's input."""
-
-    shift: Tensor  # [rows, channels] -1, 0 or 1
-    gain: Tensor  # [rows, channels] 0 for a dropped channel
-    offset: Tensor  # [rows, channels]
-    harsh: Tensor  # [rows] 0 if spared
-    echo: Tensor  # [rows] how much of the donor is added
-    crossed: Tensor  # [rows, channels] which channels come from the donor
-    donor: Tensor  # [rows, time] another position of the same crop
-    visible: Tensor  # [rows, time]
-    gates: Tensor  # [rows, blocks, 2] drop-path factors
 
 
 class Batch(NamedTuple):

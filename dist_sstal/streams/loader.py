@@ -14,16 +14,16 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map
 
-from dist_sstal.augment.background import find_background
 from dist_sstal.augment.noise import draw_noise
-from dist_sstal.augment.scenes import Scenes
-from dist_sstal.augment.views import Replay, build_view
+from dist_sstal.augment.views import Replay, View, build_view
 from dist_sstal.cluster import collectives
 from dist_sstal.cluster.device import current_device
 from dist_sstal.config import Config
-from dist_sstal.streams.batch import Batch, View
+from dist_sstal.streams.backgrounds import find_background
+from dist_sstal.streams.batch import Batch
 from dist_sstal.streams.order import Cursor, Pool, Stream
 from dist_sstal.streams.rows import Crop, most_crops, plan_row, row_instances, shown_rows
+from dist_sstal.streams.scenes import Scenes
 from dist_sstal.streams.survey import Survey
 
 STEPS_AHEAD = 3

@@ -74,7 +74,10 @@ class Trainer:
                     with collectives.together():  # launchers kill the rest when one rank exits
                         if tracker:
                             tracker.close()
-                    raise Stopped(f"Saved and stopped after step {step}. The same command resumes.")
+                    collectives.say(
+                        f"Saved and stopped after step {step}. The same command resumes."
+                    )
+                    raise Stopped
 
     def state(self) -> dict[str, Weights]:
         """A checkpoint's tensors. Every rank must call this."""

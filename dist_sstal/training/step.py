@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dist_sstal.augment.noise import mix_background, perturb
+from dist_sstal.augment.background import mix_background
+from dist_sstal.augment.noise import perturb
 from dist_sstal.augment.views import carry
 from dist_sstal.cluster import collectives
 from dist_sstal.config import Config
@@ -54,7 +55,9 @@ class Step(nn.Module):
 
     def forward(self, batch: Batch, rates: Rates) -> Outcome:
         config, engines = self.config, self.engines
-        features = engines.standardize(mix_background(batch, config.augment))
+        features = engines.standardize(
+            mix_background(batch.features, batch.background, batch.background_share)
+        )
         labels, labeled = batch.labels, len(batch.labels.weight)
         truth = one_hot(labels.classes, len(self.class_rates))
         pseudo = bars = None
@@ -69,7 +72,11 @@ class Step(nn.Module):
             labels = Instances(*map(torch.cat, zip(labels, pseudo, strict=True)))
             truth = torch.cat([truth, taught])
 
-        inputs = (perturb(features, batch, config.augment), batch.view.crop, batch.noise.gates)
+        inputs = (
+            perturb(features, batch.view, batch.noise, batch.scenes, config.augment),
+            batch.view.crop,
+            batch.noise.gates,
+        )
         targets = self._targets(batch, labels, truth)
         weights = self._loss_weights(batch, targets, rates)
         losses = []

@@ -22,7 +22,7 @@ def extract_into(
     backbone: str | None = None,
     fps: float | None = None,
     stride: int | None = None,
-) -> None:
+) -> str:
     """Write this rank's share of `videos`. Settings that are left out are those of the folder."""
     rank, ranks, device = _place()
     if before := _recorded(out):
@@ -44,15 +44,17 @@ def extract_into(
             continue
         with drafting(own[path]) as draft, draft.open("wb") as file:
             np.save(file, features)
-    print(
+    summary = (
         f"Extracted {len(waiting) - len(unreadable):,} videos into {out}; "
         f"{len(own) - len(waiting):,} were there already. Extractor: {features_of.extractor}"
     )
     if unreadable:
+        tell(summary)
         raise UserError(
             f"{len(unreadable):,} of {len(own):,} videos could not be read: {some_of(unreadable)}. "
             "Mend or remove them, and run the same command again."
         )
+    return summary
 
 
 def _place() -> tuple[int, int, torch.device]:

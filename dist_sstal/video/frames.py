@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -83,7 +84,7 @@ def _stated_duration(file: InputContainer) -> float:
 def _orientation(frame: av.VideoFrame) -> Callable[[np.ndarray], np.ndarray]:
     """The quarter turns and mirroring that the file's display matrix asks for."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5] if matrix else (1, 0, 0, 0, 1)
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
     if abs(b) > abs(a):
         return lambda picture: picture.swapaxes(0, 1)[:: np.sign(b), :: np.sign(c) or 1]
     return lambda picture: picture[:: np.sign(d) or 1, :: np.sign(a) or 1]

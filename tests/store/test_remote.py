@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from dist_sstal.errors import UserError
-from dist_sstal.store import remote
+from dist_sstal.store import reader, remote
 from dist_sstal.store.reader import PackedData, is_packed
 from dist_sstal.store.verify import verify_shards
 from tests.helpers import logged, tiny_videos

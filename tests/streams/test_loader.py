@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from dist_sstal.augment.noise import mix_background, perturb
+from dist_sstal.augment.background import mix_background
+from dist_sstal.augment.noise import perturb
 from dist_sstal.augment.scenes import without_scenes
 from dist_sstal.augment.views import carry
 from dist_sstal.config import Augment
@@ -37,6 +38,10 @@ def data(tmp_path_factory):
     return pack_videos(tmp_path_factory.mktemp("rows") / "data", videos)
 
 
+def perturbed(batch, config):
+    return perturb(batch.features, batch.view, batch.noise, batch.scenes, config.augment)
+
+
 def load(data, settings=()):
     survey, config = prepared(data, PLAIN | {"burn_in": 0, "steps": 20} | dict(settings))
     return config, [loaded.batch for loaded in Loader(survey, config, {}).batches(1)]
@@ -67,7 +72,7 @@ def test_labels_cover_exactly_the_actions_that_the_student_sees(data, settings):
     time = torch.arange(config.batch.row_length)[:, None, None]
     for batch in batches:
         labels, rows = batch.labels, config.batch.labeled
-        shown = perturb(batch.features, batch, config.augment) * (batch.view.crop > 0)[..., None]
+        shown = perturbed(batch, config) * (batch.view.crop > 0)[..., None]
         start, end = carry(labels.segments, batch.view.from_source[:rows]).unbind(-1)
         used = (labels.weight > 0) | labels.ignored
         painted = (((start < time) & (time < end) & used) * (labels.classes + 1)).sum(-1).T
@@ -80,7 +85,10 @@ def test_vba_mixes_in_half_of_another_labelled_videos_background(data):
     config, batches = load(data, {"augment.vba": 1})
     rows = config.batch.labeled
     for batch in batches:
-        mixed, real = mix_background(batch, config.augment), batch.view.crop[:rows] > 0
+        mixed, real = (
+            mix_background(batch.features, batch.background, batch.background_share),
+            batch.view.crop[:rows] > 0,
+        )
         own = batch.features[:rows][real]
         other = 2 * mixed[:rows][real] - own
         assert (other[:, ACTION] == 0).all()
@@ -94,7 +102,7 @@ def test_feature_shift_moves_channels_by_one_row_either_way(data):
     moves = set()
     for batch in batches:
         inner = batch.view.crop.roll(1, 1) * batch.view.crop.roll(-1, 1) * batch.view.crop > 0
-        moved = perturb(batch.features, batch, config.augment) - batch.features
+        moved = perturbed(batch, config) - batch.features
         moves |= set(moved[:, 1:-1, ROW][inner[:, 1:-1]].tolist())
     assert moves == {-1, 1}
 
@@ -102,7 +110,7 @@ def test_feature_shift_moves_channels_by_one_row_either_way(data):
 def test_crossover_borrows_from_the_same_crop(data):
     config, batches = load(data, {"augment.crossover": 1})
     for batch in batches:
-        crossed = perturb(batch.features, batch, config.augment)
+        crossed = perturbed(batch, config)
         assert torch.equal(crossed[..., VIDEO], batch.features[..., VIDEO])
         assert not torch.equal(crossed[..., ROW], batch.features[..., ROW])
 
@@ -130,7 +138,7 @@ SWAPPED = {"augment.offset": 1, "npl.scenes": True, "model.standardize": False}
 
 def videos_shown(config, batch):
     """What the channel that numbers the videos reads for the student, at real positions by row."""
-    shown = perturb(batch.features, batch, config.augment)[..., VIDEO]
+    shown = perturbed(batch, config)[..., VIDEO]
     return [row[crop > 0] for row, crop in zip(shown, batch.view.crop, strict=True)]
 
 
@@ -146,7 +154,7 @@ def test_spared_rows_keep_their_scene(data):
     config, batches = load(data, SWAPPED | {"augment.spared": 1, "augment.echo": 1})
     rows = config.batch.labeled
     for batch in batches:
-        shown = perturb(batch.features, batch, config.augment)
+        shown = perturbed(batch, config)
         assert torch.equal(shown[:rows], batch.features[:rows])
 
 
@@ -170,7 +178,7 @@ def test_an_echo_is_a_faint_copy_of_the_same_crop(data):
     config, batches = load(data, {"augment.echo": 0.4})
     shares = []
     for batch in batches:
-        added = perturb(batch.features, batch, config.augment) - batch.features
+        added = perturbed(batch, config) - batch.features
         for row, real in enumerate(batch.view.crop > 0):
             share = added[row, real, VIDEO] / batch.features[row, real, VIDEO]
             assert share.max() - share.min() < 1e-5
@@ -180,8 +188,6 @@ def test_an_echo_is_a_faint_copy_of_the_same_crop(data):
 
 def test_gain_scales_each_channel_by_a_log_normal_factor(data):
     config, batches = load(data, {"augment.gain": 0.4})
-    factors = torch.cat(
-        [(perturb(b.features, b, config.augment) / b.features)[:, 0, VIDEO] for b in batches]
-    )
+    factors = torch.cat([(perturbed(b, config) / b.features)[:, 0, VIDEO] for b in batches])
     assert factors.log().mean() == pytest.approx(0, abs=0.1)
     assert factors.log().std() == pytest.approx(0.4 * 1.25**0.5, rel=0.15)

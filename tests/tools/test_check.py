@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dist_sstal.cli.check import check
+from dist_sstal import check
 from dist_sstal.config import Config
 from dist_sstal.errors import UserError
 from dist_sstal.segments import Actions
@@ -24,7 +24,7 @@ def video(name, role, actions=()):
 
 
 @pytest.fixture
-def checked(tmp_path, capsys):
+def checked(tmp_path):
     """The report on sound data with further actions and videos. Row `i` sits at `i + 0.5` s."""
 
     def checked(actions=(), videos=(), **settings):
@@ -32,8 +32,7 @@ def checked(tmp_path, capsys):
         usual = [video("a", Role.LABELED, [*USUAL, *actions]), video("u", Role.UNLABELED)]
         usual.append(video("t", Role.EVALUATION, [("run", 1, 3), ("run", 1, 3), ("run", 9, 30)]))
         write_packed(tmp_path / "data", [*usual, *videos], stride=1, window=1)
-        check(str(tmp_path / "data"), **settings)
-        return re.sub(" +", " ", capsys.readouterr().out)
+        return re.sub(" +", " ", check(tmp_path / "data", **settings))
 
     return checked
 

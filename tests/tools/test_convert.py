@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
-
 from dist_sstal.cli.convert import convert
+
 from dist_sstal.config import Decode, Model
 from dist_sstal.errors import UserError
 from dist_sstal.model.model_file import load_model

@@ -2,10 +2,10 @@ import json
 import shutil
 
 import pytest
+from dist_sstal.cli.report import report
 from playwright.sync_api import expect, sync_playwright
 
 from dist_sstal.cli.flags import bind
-from dist_sstal.cli.report import report
 from dist_sstal.config import Decode, Model
 from dist_sstal.errors import UserError
 from dist_sstal.formats.detections import write_detections

@@ -8,8 +8,8 @@ import safetensors.torch
 import torch
 import transformers
 
+from dist_sstal import extract
 from dist_sstal.cli.flags import bind
-from dist_sstal.cli.video import extract
 from dist_sstal.errors import UserError
 from dist_sstal.formats.extractor_record import read_extractor
 from dist_sstal.video.extractor import VideoFeatures

@@ -1,19 +1,21 @@
-"""The command on video files."""
+"""Turning video files into features."""
 
 from pathlib import Path
 
+from dist_sstal.api.arguments import Location, command
 from dist_sstal.errors import UserError
 
 MAX_FPS = 1000
 
 
+@command
 def extract(
-    *video: Path,
-    out: Path,
+    *video: Location,
+    out: Location,
     backbone: str | None = None,
     fps: float | None = None,
     stride: int | None = None,
-) -> None:
+) -> str:
     """Turn video files into features for pack. The same command again skips finished videos.
 
     Args:
@@ -32,7 +34,7 @@ def extract(
         raise UserError(f"--fps {fps:g}: give a number above 0 and up to {MAX_FPS}.")
     if stride is not None and stride < 1:
         raise UserError(f"--stride {stride}: give a positive number.")
-    videos = find_videos(video)  # refuse a mistake before the slow imports
+    videos = find_videos(map(Path, video))  # refuse a mistake before the slow imports
     from dist_sstal.video.feature_folder import extract_into
 
-    extract_into(out, videos, backbone, fps, stride)
+    return extract_into(Path(out), videos, backbone, fps, stride)

@@ -1,16 +1,16 @@
-"""The Python interface. Each name imports only what it needs, when it is called."""
+"""A trained model, as Python sees it."""
 
-from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dist_sstal.errors import UserError
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-Location = str | PathLike[str]
+    from dist_sstal.api.arguments import Location
+    from dist_sstal.segments import Actions
 
 
 class Action(NamedTuple):
@@ -57,47 +57,15 @@ class Model:
         found = self._localizer.detect(*clip)
         if not all:
             found = shortlist(found, self._localizer.card, threshold)
-        assert found.scores is not None
-        rows = zip(found.labels, found.segments.tolist(), found.scores.tolist(), strict=True)
-        return [Action(label, start, end, score) for label, (start, end), score in rows]
+        return as_list(found)
+
+
+def as_list(found: Actions) -> list[Action]:
+    assert found.scores is not None
+    rows = zip(found.labels, found.segments.tolist(), found.scores.tolist(), strict=True)
+    return [Action(label, start, end, score) for label, (start, end), score in rows]
 
 
 def load(path: Location) -> Model:
     """Open a run folder or its `model.safetensors`."""
     return Model(path)
-
-
-def train(
-    out: Location,
-    *,
-    config: Location | None = None,
-    settings: Mapping[str, object] | None = None,
-    **flags: object,
-) -> dict[str, Any] | None:
-    """Train or resume as `dist-sstal train` does, and return the score if there is one.
-
-    `flags` are its top-level flags; `settings` takes dotted keys such as `"model.width"`.
-    """
-    from dist_sstal.config import read_settings
-    from dist_sstal.training import whole_run
-
-    recipe = read_settings(Path(config)) if config else {}
-    return whole_run.train(Path(out), recipe | dict(settings or {}) | flags)
-
-
-def evaluate(
-    annotations: Location,
-    detections: Location,
-    *,
-    subset: str | None = None,
-    tiou: Sequence[float] = (0.3, 0.4, 0.5, 0.6, 0.7),
-) -> dict[str, Any]:
-    """The score of a detections file, as `dist-sstal evaluate --json` prints it."""
-    from dist_sstal.formats.annotations import read_annotations
-    from dist_sstal.metrics.evaluation import score_file
-    from dist_sstal.packing.subsets import for_scoring
-
-    if not tiou or not all(0 < threshold <= 1 for threshold in tiou):
-        raise UserError(f"tiou {tiou}: give thresholds above 0 and up to 1.")
-    entries = read_annotations(Path(annotations))
-    return score_file(Path(detections), entries, for_scoring(entries, subset), tiou, None)

@@ -1,9 +1,12 @@
-"""The command that shows a run."""
+"""Showing a run."""
 
 from pathlib import Path
 
+from dist_sstal.api.arguments import Location, command
 
-def report(run: Path) -> None:
+
+@command
+def report(run: Location) -> Path:
     """Write RUN/report.html: scores, errors, timelines and curves in one file that works offline.
 
     Args:
@@ -11,4 +14,4 @@ def report(run: Path) -> None:
     """
     from dist_sstal.tools.report import write_report
 
-    print(write_report(run))
+    return write_report(Path(run))

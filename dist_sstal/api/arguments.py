@@ -1,0 +1,74 @@
+"""Checking a command's arguments against its annotations, whether they are values or typed text."""
+
+import annotationlib
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from inspect import Parameter
+from os import PathLike
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from dist_sstal.errors import UserError, did_you_mean
+
+type Location = str | PathLike[str]
+type Positive = Annotated[float, pydantic.Field(gt=0, allow_inf_nan=False)]
+type Count = Annotated[int, pydantic.Field(ge=1)]
+type Precision = Literal["auto", "fp32", "bf16"]
+
+_ANY_CLASS = pydantic.ConfigDict(arbitrary_types_allowed=True)
+
+
+def command[**P, Result](function: Callable[P, Result]) -> Callable[P, Result]:
+    """Convert the arguments before the call. A bad one, or a bad path, raises `UserError`."""
+    signature = signature_of(function)
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> Result:
+        check_names(kwargs, signature.parameters)
+        try:
+            bound = signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise UserError(f"{function.__name__}: {error}.") from None
+        for name, value in bound.arguments.items():
+            parameter = signature.parameters[name]
+            if parameter.kind is Parameter.VAR_POSITIONAL:
+                bound.arguments[name] = tuple(converted(one, parameter) for one in value)
+            elif parameter.kind is not Parameter.VAR_KEYWORD:
+                bound.arguments[name] = converted(value, parameter)
+        try:
+            return function(*bound.args, **bound.kwargs)
+        except OSError as error:
+            raise UserError(str(error)) from error
+
+    return checked
+
+
+def signature_of(function: Callable[..., object]) -> inspect.Signature:
+    """Its result's type may be one that only type checkers import."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
+
+
+def check_names(given: Iterable[str], parameters: Mapping[str, Parameter]) -> None:
+    """Refuse a flag that is none of the `parameters`, unless they end in `**keys`."""
+    open_ended = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+    named = [name for name, p in parameters.items() if p.kind not in open_ended]
+    takes_any = any(p.kind is Parameter.VAR_KEYWORD for p in parameters.values())
+    for name in given:
+        if name not in named and (name in parameters or not takes_any):
+            raise UserError(f"Unknown flag --{name}. {did_you_mean(name, named, '--')}")
+
+
+def converted(value: object, parameter: Parameter) -> Any:
+    try:
+        return pydantic.TypeAdapter(parameter.annotation, config=_ANY_CLASS).validate_python(value)
+    except pydantic.ValidationError as error:
+        cause = error.errors()[0]["msg"]
+        raise UserError(f"--{parameter.name} {value!s:.60}: {cause}.") from error
+
+
+def items(listed: str | Iterable[str]) -> list[str]:
+    """A list, which the command line writes with commas between."""
+    parts = listed.split(",") if isinstance(listed, str) else listed
+    return [part.strip() for part in parts if part.strip()]
