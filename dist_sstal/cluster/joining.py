@@ -10,30 +10,40 @@ import torch
 import torch.distributed as dist
 
 from dist_sstal.cluster import collectives
-from dist_sstal.cluster.device import current_device
+from dist_sstal.cluster.device import current_device, wants_bf16
 from dist_sstal.errors import UserError
 from dist_sstal.memory import keep_freed_memory
 
 
-def join_ranks(timeout: float) -> None:
+def join_ranks(timeout: float, device: str = "auto") -> None:
     if dist.is_initialized():
         return
     environment = os.environ
     if "RANK" not in environment and int(environment.get("SLURM_STEP_NUM_TASKS", 1)) > 1:
         _adopt_slurm_task()
-    device = current_device()
-    if device.type == "cuda":
-        if device.index >= (gpus := torch.cuda.device_count()):
+    if device == "cpu":
+        environment["CUDA_VISIBLE_DEVICES"] = ""
+    chosen = current_device()
+    if chosen.type == "cuda":
+        if chosen.index >= (gpus := torch.cuda.device_count()):
             raise UserError(
                 f"There are more ranks on this machine than its {gpus} GPUs. Start fewer."
             )
-        torch.cuda.set_device(device)
+        torch.cuda.set_device(chosen)
         torch.set_float32_matmul_precision("high")  # TF32
     else:
         environment.setdefault("DS_ACCELERATOR", "cpu")  # or DeepSpeed warns that it sees no GPU
         _tune_cpu()
     collectives.connect(timedelta(seconds=timeout))
     atexit.register(_leave_ranks)
+
+
+def describe(precision: str) -> str:
+    """One line on what the run trains on."""
+    device, ranks = current_device(), collectives.world_size()
+    name = f"cuda ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu"
+    numbers = "bf16" if wants_bf16(precision, device) else "fp32"
+    return f"Training on {name}, {ranks} rank{'s' * (ranks > 1)}, in {numbers}."
 
 
 def _leave_ranks() -> None:
