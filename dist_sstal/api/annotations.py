@@ -1,8 +1,11 @@
 """The flags that say how to read annotations, which `pack` and `evaluate` share."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from pydantic import InstanceOf
 
 from dist_sstal.api.arguments import Location, items
 from dist_sstal.errors import UserError
@@ -10,24 +13,51 @@ from dist_sstal.errors import UserError
 if TYPE_CHECKING:
     from dist_sstal.formats.annotations import Entry
 
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """A table of pandas, polars or the like."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+type InMemory = InstanceOf[Mapping] | InstanceOf[list] | InstanceOf[tuple] | InstanceOf[DataFrame]
+type Annotations = Location | InMemory
 type Columns = str | Mapping[str, str]
 type Names = str | Sequence[str]
 type Holdout = float | Location
 
 
 def read_entries(
-    path: Location,
+    annotations: Annotations,
     columns: Columns | None,
     fps: float | None,
     background: Names | None,
     holdout: Holdout | None,
+    *,
+    tiers: Names | None = None,
+    point_seconds: float | None = None,
 ) -> dict[str, Entry]:
-    from dist_sstal.formats.annotations import read_annotations
+    from dist_sstal.formats.annotations import annotations_in_memory, read_annotations
     from dist_sstal.packing.subsets import hold_out
 
     held = _share_or_file(holdout) if holdout is not None else None
     names = items(background) if background else None
-    entries = read_annotations(Path(path), columns=_headings(columns), fps=fps, background=names)
+    if isinstance(annotations, str | PathLike):
+        path = Path(annotations)
+        entries = read_annotations(
+            path,
+            columns=_headings(columns),
+            fps=fps,
+            background=names,
+            tiers=items(tiers or ()),
+            point_seconds=point_seconds,
+        )
+    elif columns:
+        raise UserError("columns is for files. In memory, name them video, start, end and label.")
+    else:
+        entries = annotations_in_memory(annotations, point_seconds)
     return hold_out(entries, held) if held else entries
 
 

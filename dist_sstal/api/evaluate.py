@@ -1,18 +1,19 @@
 """Scoring detections."""
 
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dist_sstal.api.annotations import Columns, Holdout, Names, read_entries
+from dist_sstal.api.annotations import Annotations, Columns, Holdout, InMemory, Names, read_entries
 from dist_sstal.api.arguments import Location, Positive, command, items
 from dist_sstal.errors import UserError
 
 
 @command
 def evaluate(
-    annotations: Location,
-    detections: Location,
+    annotations: Annotations,
+    detections: Location | InMemory,
     *,
     subset: str | None = None,
     tiou: str | float | Sequence[float] = (0.3, 0.4, 0.5, 0.6, 0.7),
@@ -21,6 +22,8 @@ def evaluate(
     columns: Columns | None = None,
     fps: Positive | None = None,
     background: Names | None = None,
+    tiers: Names | None = None,
+    point_seconds: Positive | None = None,
 ) -> dict[str, Any]:
     """Score detections against annotations, as mAP in percent.
 
@@ -34,14 +37,19 @@ def evaluate(
         columns: A table's headings, as video=COL,start=COL,end=COL,label=COL.
         fps: The frame rate of annotations that count frames.
         background: The names in frame-wise labels that are not actions, with commas between.
+        tiers: The ELAN tiers or VIA attributes that hold the actions, with commas between.
+        point_seconds: The length to give point events, which otherwise count for nothing.
     """
-    from dist_sstal.metrics.evaluation import score_file
+    from dist_sstal.metrics.evaluation import score_detections
     from dist_sstal.packing.subsets import for_scoring
 
     thresholds = _thresholds(tiou)
-    entries = read_entries(annotations, columns, fps, background, holdout)
+    entries = read_entries(
+        annotations, columns, fps, background, holdout, tiers=tiers, point_seconds=point_seconds
+    )
     fused = Path(video_scores) if video_scores else None
-    return score_file(Path(detections), entries, for_scoring(entries, subset), thresholds, fused)
+    found = Path(detections) if isinstance(detections, str | PathLike) else detections
+    return score_detections(found, entries, for_scoring(entries, subset), thresholds, fused)
 
 
 def _thresholds(tiou: str | float | Sequence[float]) -> list[float]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from dist_sstal.formats.instances import distinct
-from dist_sstal.segments import Actions, length, tiou
+from dist_sstal.formats.instances import counted, counted_labels
+from dist_sstal.metrics.matching import UNMATCHED, Spans, match
+from dist_sstal.segments import Actions
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class _Instances:
     def __getitem__(self, rows: np.ndarray) -> _Instances:
         return _Instances(self.videos[rows], self.classes[rows], self.segments[rows])
 
+    def spans(self, videos: int) -> Spans:
+        return Spans(self.segments, self.classes * videos + self.videos)
+
 
 def score(
     truth: Mapping[str, Actions], detections: Mapping[str, Actions], thresholds: Sequence[float]
@@ -29,17 +33,17 @@ def score(
 
     Detections in videos that `truth` lacks are false; those of other classes are left out.
     """
-    truth = {video: distinct(actions) for video, actions in truth.items()}
     videos = {video: n for n, video in enumerate(sorted({*truth, *detections}))}
-    names = sorted({label for actions in truth.values() for label in actions.labels})
+    names = sorted({name for actions in truth.values() for name in counted_labels(actions)})
     classes = {name: n for n, name in enumerate(names)}
     true, found = _flatten(truth, videos, classes), _flatten(detections, videos, classes)
+    true = true[counted(true.segments, true.videos, true.classes)]
     scores = np.concatenate([[], *(a.scores for a in detections.values() if a.scores is not None)])
 
     # Ties go by video and time, so that the order of the input never matters.
     true = true[np.lexsort((*true.segments.T[::-1], true.videos, true.classes))]
     found = found[np.lexsort((*found.segments.T[::-1], found.videos, -scores, found.classes))]
-    hits = _hits(true, found, len(videos), thresholds)
+    hits = match(true.spans(len(videos)), found.spans(len(videos)), thresholds) != UNMATCHED
     first = np.searchsorted(found.classes, np.arange(len(names) + 1))
     precision = np.zeros((len(names), len(thresholds)))
     for n, instances in enumerate(np.bincount(true.classes).tolist()):
@@ -71,46 +75,6 @@ def _flatten(
         np.array([classes.get(label, -1) for a in own for label in a.labels], np.int64),
         np.concatenate([np.empty((0, 2)), *(a.segments for a in own)]),
     )
-
-
-def _hits(
-    true: _Instances, found: _Instances, videos: int, thresholds: Sequence[float]
-) -> np.ndarray:
-    """[thresholds, detections]: whether each detection, taken in order, gets a true instance."""
-    detection, instance = _neighbours(true, found, videos, min(thresholds))
-    overlap = tiou(found.segments[detection], true.segments[instance])
-    # Of two instances that it overlaps equally, a detection takes the earlier.
-    order = np.lexsort((instance, -overlap, detection))
-    hits = np.zeros((len(thresholds), len(found.classes)), bool)
-    for hit, threshold in zip(hits, thresholds, strict=True):
-        taken = np.zeros(len(true.classes), bool)
-        pairs = order[overlap[order] >= threshold]
-        # A pair that is first in line for both its members is one that a greedy loop would match.
-        while len(pairs):
-            matched = pairs[_is_first(detection[pairs]) & _is_first(instance[pairs])]
-            hit[detection[matched]] = taken[instance[matched]] = True
-            pairs = pairs[~hit[detection[pairs]] & ~taken[instance[pairs]]]
-    return hits
-
-
-def _neighbours(
-    true: _Instances, found: _Instances, videos: int, threshold: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs of one video and class that are near enough to reach `threshold`."""
-    # Complex numbers sort by their real part first: here by class and video, then by time.
-    starts = true.classes * videos + true.videos + 1j * true.segments[:, 0]
-    ends = found.classes * videos + found.videos + 1j * found.segments[:, 1]
-    reach = length(found.segments) / threshold + 1e-6
-    first = np.searchsorted(starts, ends - 1j * reach)
-    counts = (np.searchsorted(starts, ends) - first).clip(min=0)
-    detection = np.arange(len(counts)).repeat(counts)
-    return detection, np.arange(len(detection)) + (first + counts - counts.cumsum())[detection]
-
-
-def _is_first(values: np.ndarray) -> np.ndarray:
-    first = np.zeros(len(values), bool)
-    first[np.unique(values, return_index=True)[1]] = True
-    return first
 
 
 def _average_precision(hits: np.ndarray, instances: int) -> np.ndarray:

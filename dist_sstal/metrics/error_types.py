@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from dist_sstal.metrics.matching import UNMATCHED, match_video
 from dist_sstal.segments import Actions, tiou
 
 NEAR = 0.1  # below this tIoU with every true action, a detection lies on background
@@ -23,25 +24,21 @@ def diagnose(truth: Actions, found: Actions, threshold: float) -> tuple[np.ndarr
 
     Matching is that of mAP, best score first, so dropping low scores changes no other verdict.
     """
-    assert found.scores is not None
-    kinds, finder = np.full(len(found), Kind.BACKGROUND), np.full(len(truth), -1)
+    kinds, finder = np.full(len(found), Kind.BACKGROUND), np.full(len(truth), UNMATCHED)
     if not len(truth):
         return kinds, finder
     _, classes = np.unique([*truth.labels, *found.labels], return_inverse=True)
     true_classes, found_classes = np.split(classes, [len(truth)])
-    by_time = np.lexsort(truth.segments.T[::-1])
-    ranked = np.lexsort((*found.segments.T[::-1], -found.scores))
-    for rows in np.split(ranked, range(_BLOCK, len(ranked), _BLOCK)):
-        overlap = tiou(found.segments[rows, None], truth.segments[by_time])
-        same = overlap * (found_classes[rows, None] == true_classes[by_time])
+    for rows in np.split(np.arange(len(found)), range(_BLOCK, len(found), _BLOCK)):
+        overlap = tiou(found.segments[rows, None], truth.segments)
+        same = overlap * (found_classes[rows, None] == true_classes)
         own, any_class = same.max(1), overlap.max(1)
         kinds[rows] = np.select(
             [own >= threshold, any_class >= threshold, own >= NEAR, any_class >= NEAR],
             [Kind.DUPLICATE, Kind.WRONG_CLASS, Kind.POOR_BOUNDARIES, Kind.WRONG_CLASS],
             Kind.BACKGROUND,
         )
-        for row, fit in zip(rows[own >= threshold], same[own >= threshold], strict=True):
-            free = fit * (finder[by_time] < 0)
-            if free.max() >= threshold:
-                kinds[row], finder[by_time[free.argmax()]] = Kind.CORRECT, row
+    partner = match_video(truth, found, threshold)
+    [correct] = (partner != UNMATCHED).nonzero()
+    kinds[correct], finder[partner[correct]] = Kind.CORRECT, correct
     return kinds, finder

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dist_sstal.errors import UserError
-from dist_sstal.formats.annotations import Entry, classes_of, warn_of_look_alikes
+from dist_sstal.formats.annotations import Entry, classes_of, in_memory, warn_of_look_alikes
 from dist_sstal.formats.detections import read_detections
 from dist_sstal.formats.id_lists import match_ids
 from dist_sstal.formats.video_scores import read_video_scores
@@ -13,15 +13,20 @@ from dist_sstal.metrics.average_precision import score
 from dist_sstal.metrics.fusion import fuse
 
 
-def score_file(
-    path: Path,
+def score_detections(
+    source: object,
     entries: Mapping[str, Entry],
     subset: Mapping[str, Entry],
     thresholds: Sequence[float],
     video_scores: Path | None = None,
 ) -> dict[str, Any]:
-    """The score of the detections in `path` on `subset`, which is part of `entries`."""
-    given = read_detections(path)
+    """The score of the detections in a file or in memory on `subset`, a part of `entries`."""
+    path = source if isinstance(source, Path) else "detections"
+    given = read_detections(path) if isinstance(path, Path) else in_memory.read_detections(source)
+    if in_memory.UNNAMED in (*given, *subset):
+        if len(given) > 1 or len(subset) > 1:
+            raise UserError('A bare list of actions is one video\'s. Give {"VIDEO": actions}.')
+        given = dict(zip(subset, given.values(), strict=False))
     pairs = match_ids(given, entries)
     given = {pairs.get(video, video): actions for video, actions in given.items()}
     _check_shared(path, "video id", {*given}, {*subset}, "Check the files and --subset.")
@@ -44,7 +49,7 @@ def score_file(
     return result
 
 
-def _check_shared(path: Path, kind: str, found: set[str], true: set[str], fix: str) -> None:
+def _check_shared(path: object, kind: str, found: set[str], true: set[str], fix: str) -> None:
     if found and not found & true:
         raise UserError(
             f"No {kind} in {path} is among those to score: it has {min(found)!r}, "

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dist_sstal.metrics.matching import UNMATCHED, Spans, match
 from dist_sstal.segments import tiou
 from dist_sstal.store.manifest import Role
 from dist_sstal.streams.batch import Instances
@@ -24,9 +25,11 @@ def tally(pseudo: Instances, rows: Sequence[Sequence[Crop]], training: TrainingS
             center = segments.mean(1) - crop.at + 0.5
             own = (weight > 0) & (center >= 0) & (center <= crop.rows)
             truth, true_classes, _ = row_labels([crop], training)
-            overlap = tiou(segments[own, None], truth) * (classes[own, None] == true_classes)
-            matches = _match(overlap)
-            totals += own.sum(), len(truth), len(matches), sum(matches)
+            found = Spans(segments[own], classes[own])
+            [partner] = match(Spans(truth, true_classes), found, [MATCH_TIOU], closest_first=True)
+            hit = partner != UNMATCHED
+            overlap = tiou(found.segments[hit], truth[partner[hit]])
+            totals += own.sum(), len(truth), hit.sum(), overlap.sum(dtype=float)
     return totals
 
 
@@ -38,13 +41,3 @@ def summary(totals: np.ndarray) -> dict[str, float]:
         "pseudo_tiou": (overlap, matched),
     }
     return {name: part / whole for name, (part, whole) in ratios.items() if whole}
-
-
-def _match(overlap: np.ndarray) -> list[float]:
-    """The tIoU of each one-to-one match, best first."""
-    matches = []
-    while overlap.size and overlap.max() >= MATCH_TIOU:
-        label, true = np.unravel_index(overlap.argmax(), overlap.shape)
-        matches.append(float(overlap[label, true]))
-        overlap[label], overlap[:, true] = 0, 0
-    return matches

@@ -4,9 +4,9 @@ from collections import Counter
 import pytest
 
 from dist_sstal.errors import UserError
-from dist_sstal.formats import annotations, text
-from dist_sstal.formats.annotations import classes_of, read_annotations
-from dist_sstal.formats.id_lists import match_ids, read_ids
+from dist_sstal.formats import text
+from dist_sstal.formats.annotations import classes_of, read_annotations, tidying
+from dist_sstal.formats.id_lists import read_ids
 from dist_sstal.packing.subsets import for_training
 
 HEADER = "video,start,end,label\n"
@@ -138,7 +138,7 @@ def test_bad_tables(write, content, message):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(text, "MAX_BYTES"), (text, "MAX_LINES"), (annotations, "MAX_CLASSES")]
+    ("module", "limit"), [(text, "MAX_BYTES"), (text, "MAX_LINES"), (tidying, "MAX_CLASSES")]
 )
 def test_limits(write, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
@@ -201,13 +201,6 @@ def test_id_lists(write):
     assert read_ids(write("ids.txt", "\ufeffa.1 \r\n\r\nb c\r\na.1")) == ["a.1", "b c"]
     with pytest.raises(UserError, match="lists no videos"):
         read_ids(write("ids.txt", "\n"))
-
-
-def test_ids_pair_one_to_one():
-    wanted = ["a", "v_a", "b", "c.MP4", "d.1", "e", "e.avi", "v_v_f", "é"]
-    known = ["a", "v_b", "c", "d.2", "v_e", "v_f", "e\u0301"]
-    pairs = {"a": "a", "b": "v_b", "c.MP4": "c", "v_v_f": "v_f", "é": "e\u0301"}
-    assert match_ids(wanted, known) == pairs
 
 
 @pytest.mark.parametrize(

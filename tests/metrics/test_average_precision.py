@@ -2,8 +2,9 @@ import random
 
 import pytest
 
+from dist_sstal.cli import printing_scores
 from dist_sstal.formats.instances import distinct, from_rows
-from dist_sstal.metrics.average_precision import format_score, score
+from dist_sstal.metrics.average_precision import score
 
 THRESHOLDS = [0.1, 0.5, 0.75, 1.0]
 
@@ -48,12 +49,13 @@ def random_case(rng):
     return truth, found
 
 
-def test_worked_example():
+def test_worked_example(capsys):
     truth = {"v": [("a", 0, 10), ("a", 20, 30)]}
     found = {"v": [("a", 0, 10, 0.9), ("a", 1, 10, 0.8), ("a", 20, 26, 0.7)]}
     result = score_rows(truth, found, [0.5, 0.7])
     assert result["mAP"] == pytest.approx({"0.5": 100 * (1 + 2 / 3) / 2, "0.7": 50})
-    assert format_score(result).splitlines()[1].split() == ["mAP", "83.33", "50.00", "66.67"]
+    printing_scores.score(result)
+    assert capsys.readouterr().out.splitlines()[1].split() == ["mAP", "83.33", "50.00", "66.67"]
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -1,6 +1,6 @@
 """ActivityNet's `database` JSON, and BSN's flat JSON with its `video_info` table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,17 +41,18 @@ def read(path: Path, content: Any) -> dict[str, Entry]:
     if not isinstance(videos, dict) or "results" in videos:
         raise UserError(f"{path} holds no annotations. Expected {_EXPECTED}.")
     subsets = {} if "database" in content else _subsets_beside(path)
-    entries = {}
-    for name, fields in videos.items():
-        video = checked(_VIDEO, fields, f"{path}, video {name}", _EXPECTED)
-        counted_fps = video.frames / video.duration if video.frames and video.duration else None
-        entries[name] = Entry(
-            from_rows([(one.label, *one.segment) for one in video.annotations]),
-            video.subset or subsets.get(name),
-            video.fps or counted_fps,
-            video.duration,
-        )
-    return entries
+    entries = {name: entry(fields, f"{path}, video {name}") for name, fields in videos.items()}
+    return {
+        name: replace(own, subset=subsets[name]) if name in subsets and not own.subset else own
+        for name, own in entries.items()
+    }
+
+
+def entry(fields: Any, where: str, expected: str = _EXPECTED) -> Entry:
+    video = checked(_VIDEO, fields, where, expected)
+    counted_fps = video.frames / video.duration if video.frames and video.duration else None
+    actions = from_rows([(one.label, *one.segment) for one in video.annotations])
+    return Entry(actions, video.subset, video.fps or counted_fps, video.duration)
 
 
 def _subsets_beside(path: Path) -> dict[str, str]:

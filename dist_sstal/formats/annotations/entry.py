@@ -1,7 +1,12 @@
 """What every form of annotations is read into."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+import numpy as np
+
+from dist_sstal.errors import UserError
+from dist_sstal.formats.instances import joined
 from dist_sstal.segments import Actions
 
 
@@ -13,3 +18,20 @@ class Entry:
     subset: str | None = None
     fps: float | None = None
     duration: float | None = None
+    # [n, 2] in seconds: spans that are neither an action nor background
+    ignored: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+
+
+def merged(parts: Sequence[Entry], where: str) -> Entry:
+    """The entries of one video as one."""
+    if len(parts) == 1:
+        return parts[0]
+    facts = {}
+    for fact in ("subset", "fps", "duration"):
+        stated = {getattr(part, fact) for part in parts} - {None}
+        if len({str(value).casefold() for value in stated}) > 1:
+            both = " and ".join(sorted(map(str, stated)))
+            raise UserError(f"{where} is listed more than once, with {fact} {both}. Give it one.")
+        facts[fact] = min(stated, default=None)
+    ignored = np.concatenate([part.ignored for part in parts])
+    return Entry(joined([part.actions for part in parts]), ignored=ignored, **facts)

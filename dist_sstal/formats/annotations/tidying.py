@@ -1,0 +1,105 @@
+"""The rules that hold for annotations of every form, once they are read."""
+
+import logging
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Set
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from dist_sstal.errors import UserError, some_of
+from dist_sstal.formats.annotations.entry import Entry, merged
+from dist_sstal.formats.id_lists import spellings
+from dist_sstal.formats.instances import counted_labels, taken
+from dist_sstal.segments import length
+
+MAX_CLASSES = 10_000
+_AMBIGUOUS = "Ambiguous"  # THUMOS14's mark for spans that its annotators could not decide
+_log = logging.getLogger(__name__)
+
+
+def tidied(
+    entries: dict[str, Entry], source: object, point_seconds: float | None
+) -> dict[str, Entry]:
+    entries = {
+        video: merged([entries[name] for name in names], f"{source}, video {video}")
+        for video, names in spellings(entries).items()
+    }
+    entries = _with_ambiguous_ignored(entries)
+    if point_seconds:
+        entries = {video: _widened(entry, point_seconds) for video, entry in entries.items()}
+    classes = classes_of(entries)
+    if points := _describe_points(entries, classes):
+        if not classes:
+            raise UserError(f"{source} has nothing but {points}")
+        _log.warning(f"Left out: {points}")
+    _check_classes(source, classes)
+    return entries
+
+
+def classes_of(entries: Mapping[str, Entry]) -> set[str]:
+    return {label for entry in entries.values() for label in counted_labels(entry.actions)}
+
+
+def _with_ambiguous_ignored(entries: dict[str, Entry]) -> dict[str, Entry]:
+    """A video with nothing else goes: it is not known to be background."""
+    kept, spans = {}, 0
+    for video, entry in entries.items():
+        if _AMBIGUOUS not in entry.actions.labels:
+            kept[video] = entry
+            continue
+        unsure = np.array(entry.actions.labels) == _AMBIGUOUS
+        spans += unsure.sum()
+        if not unsure.all():
+            ignored = entry.actions.segments[unsure]
+            kept[video] = replace(entry, actions=taken(entry.actions, ~unsure), ignored=ignored)
+    if spans:
+        _log.warning(f"{spans:,} {_AMBIGUOUS} spans are neither a class nor background.")
+    return kept
+
+
+def _widened(entry: Entry, seconds: float) -> Entry:
+    """Each point event as a span around its moment, within the video."""
+    segments = entry.actions.segments.copy()
+    points = length(segments) == 0
+    segments[points] = (segments[points] + [-seconds / 2, seconds / 2]).clip(0, entry.duration)
+    return replace(entry, actions=replace(entry.actions, segments=segments))
+
+
+def _describe_points(entries: Mapping[str, Entry], classes: set[str]) -> str | None:
+    points: Counter[str] = Counter()
+    for entry in entries.values():
+        points.update(compress(entry.actions.labels, length(entry.actions.segments) == 0))
+    if not points:
+        return None
+    names = sorted(points, key=lambda name: (name in classes, name))
+    listed = [f"{'' if name in classes else 'all '}{points[name]:,} of {name}" for name in names]
+    return (
+        f"{points.total():,} point events, which end where they start: {some_of(listed, 10)}. "
+        "To make them actions, give their length with --point_seconds."
+    )
+
+
+def _check_classes(source: object, classes: set[str]) -> None:
+    if not classes:
+        raise UserError(f"{source} annotates no action. Check that it is the right file.")
+    if len(classes) > MAX_CLASSES:
+        raise UserError(
+            f"{source} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}. "
+            "Check that its labels are class names."
+        )
+    warn_of_look_alikes(classes)
+
+
+def warn_of_look_alikes(classes: set[str], known: Set[str] = frozenset()) -> None:
+    """Name the classes that may be one, unless all their spellings are `known`."""
+    alike = defaultdict(list)
+    for name in sorted(classes):
+        plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".,;")
+        alike["".join(plain.split())].append(name)
+    for names in alike.values():
+        if len(names) > 1 and not known >= {*names}:
+            listed = " and ".join(map(repr, names))
+            _log.warning(f"{listed} are different classes; spell alike to merge them.")
