@@ -22,6 +22,8 @@ def final_score(result: Mapping[str, Any] | None) -> None:
 
 
 def _table(result: Mapping[str, Any], per_class: bool) -> str:
+    from dist_sstal.metrics.bootstrap import trust
+
     rows = [*(result["AP"].items() if per_class else []), ("mAP", result["mAP"])]
     width = max(4, *(len(name) for name, _ in rows))
     lines = ["tIoU".ljust(width) + "".join(f"{key:>8}" for key in [*result["mAP"], "average"])]
@@ -32,7 +34,9 @@ def _table(result: Mapping[str, Any], per_class: bool) -> str:
         f"{result['videos']:,} videos, {result['instances']:,} instances of "
         f"{len(result['AP']):,} classes, {result['detections']:,} detections"
     )
+    lines += trust(result)
     remarks = {
+        "videos_scored_in_stretches": "{:,} videos are scored only in their labelled stretches.",
         "detections_in_unknown_videos": "{:,} detections in videos without annotations are false.",
         "detections_of_unknown_classes": "{:,} detections of unannotated classes are left out.",
         "detections_in_other_subsets": "{:,} detections in videos of other subsets are left out.",

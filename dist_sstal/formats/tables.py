@@ -19,6 +19,7 @@ _HEADINGS = {
     "end": "(t?end|stop|offset|to)(time)?(s|secs?|seconds)?",
     "label": "(label|class|action|activity|behaviou?r|category|event|type)(name|label)?",
     "score": "confidence",
+    "group": "subject|animal|person|participant",
     "subset": "split",
     "fps": "framerate",
     "video_duration": "videoduration(s|secs?|seconds)?",
@@ -137,6 +138,13 @@ def read_table(
             raise table.error(row, "a cell runs over several lines. Check its quotes.")
         table.rows.append(row)
     return table
+
+
+def recognised(path: Path, fields: Sequence[str]) -> bool:
+    """Whether an early row has a heading for each of `fields`."""
+    lines = read_lines(path)[:_HEADER_WITHIN]
+    rows = (cells for delimiter in ",;\t|" for _, cells in _records(path, lines, delimiter))
+    return any(all(_places(field, cells, {}) for field in fields) for cells in rows)
 
 
 def _records(

@@ -39,9 +39,13 @@ def score_detections(
     _check_shared(video_scores or path, "label", labels, classes, "Use the same names.")
     warn_of_look_alikes(labels | classes, known=classes)
 
-    result = score({v: entry.actions for v, entry in subset.items()}, detections, thresholds)
+    truth = {video: entry.actions for video, entry in subset.items()}
+    stretches = {v: entry.stretches for v, entry in subset.items() if entry.stretches is not None}
+    result = score(truth, detections, thresholds, stretches=stretches, classes=sorted(classes))
     if not result["instances"]:
-        raise UserError("No annotated action ends after it starts. Check the start and end times.")
+        raise UserError("The videos to score have no action that ends after it starts. Check them.")
+    if stretches:
+        result["videos_scored_in_stretches"] = len(stretches)
     if left_out := sum(len(given[video]) for video in elsewhere):
         result["detections_in_other_subsets"] = left_out
     if video_scores:
@@ -50,7 +54,7 @@ def score_detections(
 
 
 def _check_shared(path: object, kind: str, found: set[str], true: set[str], fix: str) -> None:
-    if found and not found & true:
+    if found and true and not found & true:
         raise UserError(
             f"No {kind} in {path} is among those to score: it has {min(found)!r}, "
             f"the annotations have {min(true)!r}. {fix}"

@@ -8,11 +8,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 import yaml
+from dist_sstal.cli.convert import convert
 from torch.testing import assert_close
 
 from benchmarks.programs import peer
 from dist_sstal.cli import main
-from dist_sstal.cli.convert import convert
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.model.head.points import Points
 from dist_sstal.model.model_file import load_model

@@ -20,10 +20,13 @@ class Entry:
     duration: float | None = None
     # [n, 2] in seconds: spans that are neither an action nor background
     ignored: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    # [n, 2] in seconds, ascending and apart: where labelling is complete. None means everywhere.
+    # Every action reaches into one of them, and may reach past its edge.
+    stretches: np.ndarray | None = None
 
 
 def merged(parts: Sequence[Entry], where: str) -> Entry:
-    """The entries of one video as one."""
+    """The entries of one video as one, while their stretches are still among the actions."""
     if len(parts) == 1:
         return parts[0]
     facts = {}

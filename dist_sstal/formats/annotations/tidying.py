@@ -13,6 +13,7 @@ from dist_sstal.errors import UserError, some_of
 from dist_sstal.formats.annotations.entry import Entry, merged
 from dist_sstal.formats.id_lists import spellings
 from dist_sstal.formats.instances import counted_labels, taken
+from dist_sstal.formats.stretches import LABELED, is_mark, touching, union
 from dist_sstal.segments import length
 
 MAX_CLASSES = 10_000
@@ -27,7 +28,7 @@ def tidied(
         video: merged([entries[name] for name in names], f"{source}, video {video}")
         for video, names in spellings(entries).items()
     }
-    entries = _with_ambiguous_ignored(entries)
+    entries = _with_ambiguous_ignored(_with_stretches(entries, source))
     if point_seconds:
         entries = {video: _widened(entry, point_seconds) for video, entry in entries.items()}
     classes = classes_of(entries)
@@ -35,12 +36,39 @@ def tidied(
         if not classes:
             raise UserError(f"{source} has nothing but {points}")
         _log.warning(f"Left out: {points}")
-    _check_classes(source, classes)
+    # A stretch in which nothing happens is news too, for `pack --update`.
+    if classes or all(entry.stretches is None for entry in entries.values()):
+        _check_classes(source, classes)
     return entries
 
 
 def classes_of(entries: Mapping[str, Entry]) -> set[str]:
     return {label for entry in entries.values() for label in counted_labels(entry.actions)}
+
+
+def _with_stretches(entries: dict[str, Entry], source: object) -> dict[str, Entry]:
+    """The marks of stretches become stretches, and the actions outside them go."""
+    entries, outside = dict(entries), Counter[str]()
+    for video, entry in entries.items():
+        marks = np.array([is_mark(label) for label in entry.actions.labels], bool)
+        if not marks.any():
+            continue
+        spans = entry.actions.segments[marks]
+        for start, end in spans[length(spans) <= 0]:
+            raise UserError(
+                f"{source}, video {video}: {LABELED} runs from {start:g} to {end:g} s. "
+                "Make it span the stretch in which every action is marked."
+            )
+        stretches = union(spans)
+        inside = touching(taken(entry.actions, ~marks), stretches)
+        outside[video] = len(marks) - len(spans) - len(inside)
+        entries[video] = replace(entry, actions=inside, stretches=stretches)
+    if outside := +outside:
+        _log.warning(
+            f"Left out: {outside.total():,} actions outside the {LABELED} stretches of "
+            f"{some_of([*outside])}. To keep them, extend the stretches."
+        )
+    return entries
 
 
 def _with_ambiguous_ignored(entries: dict[str, Entry]) -> dict[str, Entry]:
@@ -52,7 +80,7 @@ def _with_ambiguous_ignored(entries: dict[str, Entry]) -> dict[str, Entry]:
             continue
         unsure = np.array(entry.actions.labels) == _AMBIGUOUS
         spans += unsure.sum()
-        if not unsure.all():
+        if not unsure.all() or entry.stretches is not None:
             ignored = entry.actions.segments[unsure]
             kept[video] = replace(entry, actions=taken(entry.actions, ~unsure), ignored=ignored)
     if spans:
