@@ -62,6 +62,7 @@ def build(folder: Path, videos: int, annotated: float) -> None:
 def start(folder: Path, labeled: str | None) -> tuple[float, float]:
     """CPU seconds and the process's peak megabytes, on the path that `train` takes."""
     from dist_sstal.config import Config
+    from dist_sstal.streams.batch import Needs
     from dist_sstal.streams.loader import Loader
     from dist_sstal.streams.split import choose_labeled
     from dist_sstal.streams.survey import Survey
@@ -74,7 +75,7 @@ def start(folder: Path, labeled: str | None) -> tuple[float, float]:
     survey = Survey(TrainingSet(data, chosen, Config().model))
     config = resolve({"burn_in": 0}, survey, ranks=1)
     _ = survey.coexisting, survey.channel_statistics
-    next(Loader(survey, config, {}).batches(1))
+    next(Loader(survey, config, Needs(config.model.coarsest_stride, 0, True), {}).batches(1))
     return time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from benchmarks.bench import PEER, TIMED, Bench, Case, Result
 from benchmarks.corpus import THUMOS14_TEST
 from benchmarks.recipes import LARGE, SMALL, Recipe
-from dist_sstal.model.model_file import ModelCard, save_model
+from dist_sstal.model.card import ModelCard
+from dist_sstal.model.model_file import build_detector, save_model
 
 TEST = replace(LARGE, source=THUMOS14_TEST, videos=8, gpu_videos=212)
 WORK = (
@@ -67,7 +68,7 @@ def untrained_model(recipe: Recipe, bench: Bench, span: int | None = None) -> Pa
         window=source.window,
         fps=30,
     )
-    save_model(path, card, card.build().state_dict())
+    save_model(path, card, build_detector(card).state_dict())
     return path
 
 

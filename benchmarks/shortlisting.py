@@ -9,10 +9,10 @@ from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.inference.shortlist import shortlist
 from dist_sstal.model.model_file import load_model
+from dist_sstal.runs.folder import RunFolder
 from dist_sstal.segments import Actions, tiou
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
-from dist_sstal.tools.suggest import run_config
 
 
 def matches(truth: Actions, found: Actions) -> int:
@@ -26,7 +26,7 @@ def matches(truth: Actions, found: Actions) -> int:
 
 
 def describe(run: Path) -> str:
-    data, (card, detector) = PackedData(run_config(run).data), load_model(run)
+    data, (card, detector) = PackedData(RunFolder(run).saved_config().data), load_model(run)
     videos = data.videos(Role.EVALUATION).tolist()
     truths = [data.actions(video) for video in videos]
     ranked = [found for _, found in Localizer(card, detector).each(packed_readers(data, videos))]

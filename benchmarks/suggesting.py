@@ -10,13 +10,13 @@ import dist_sstal
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
-from dist_sstal.tools.suggest import run_config, suggest
+from dist_sstal.tools.suggest import suggest
 
 COUNT = 2
 
 
 def compare(run: Path, steps: int) -> dict[str, float]:
-    config = run_config(run)
+    config = RunFolder(run).saved_config()
     data, labeled = PackedData(config.data), RunFolder(run).labeled.read_text().splitlines()
     hidden = sorted({data.ids[video] for video in data.videos(Role.LABELED)} - {*labeled})
     choices = {

@@ -12,6 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.bench import PEER, TIMED, Bench, Case, Finished, Lap, Result
 from benchmarks.recipes import LARGE, SHORT, SMALL, SUPERVISED, Recipe, Schedule, flags
 from dist_sstal.config import Settings
+from dist_sstal.model.backbones import find_backbone
 from dist_sstal.model.detector import Detector
 
 NPL = {"method": "npl", "labeled": 0.5, "burn_in": 0}
@@ -19,9 +20,9 @@ NO_GRAPH = {"runtime.cuda_graph": False}
 COMPILED = {"runtime.compile": True}
 WAITING = {"waiting for data": ["streams.loader:Loader.batches"]}
 SELECTING = {
-    "ranking": ["training.step:rank"],
-    "gathering": ["training.step:Bank.gather"],
-    "filtering": ["training.step:thresholds", "training.step:keep"],
+    "ranking": ["methods.npl:rank"],
+    "gathering": ["methods.npl:Bank.gather"],
+    "filtering": ["methods.npl:thresholds", "methods.npl:keep"],
 }
 
 
@@ -83,7 +84,8 @@ def _mean_crop(recipe: Recipe, bench: Bench) -> float:
 def _with_share_of_products(result: Result, recipe: Recipe, machine_flops: float) -> Result:
     """Count the products with weights that the real snippets need, forwards and backwards."""
     model, source, rows = recipe.config.model, recipe.source, 384
-    detector = Detector(model, source.channels, 1 if model.class_agnostic else source.classes)
+    classes = 1 if model.class_agnostic else source.classes
+    detector = Detector(model, source.channels, classes, find_backbone(model.backbone))
     with FlopCounterMode(display=False) as counter:
         detector(torch.zeros(1, rows, source.channels), torch.ones(1, rows).long())
     counts = counter.get_flop_counts()["Global"]

@@ -21,6 +21,13 @@ if TYPE_CHECKING:
     from dist_sstal.api.suggest import suggest as suggest
     from dist_sstal.api.train import train as train
     from dist_sstal.errors import UserError as UserError
+    from dist_sstal.losses.contract import Lesson as Lesson
+    from dist_sstal.losses.contract import LossTerm as LossTerm
+    from dist_sstal.methods.contract import Method as Method
+    from dist_sstal.model.backbones.conformance import check_backbone as check_backbone
+    from dist_sstal.model.backbones.contract import Backbone as Backbone
+    from dist_sstal.model.layers import max_pool as max_pool
+    from dist_sstal.model.layers import zero_padding as zero_padding
 
 _COMMANDS = (
     *("pack", "check", "train", "evaluate", "predict"),
@@ -30,6 +37,11 @@ _HOMES = {
     **{name: f"api.{name}" for name in _COMMANDS},
     **dict.fromkeys(("Action", "Model", "load"), "api.model"),
     "UserError": "errors",
+    **dict.fromkeys(("Lesson", "LossTerm"), "losses.contract"),
+    "Method": "methods.contract",
+    "Backbone": "model.backbones.contract",
+    "check_backbone": "model.backbones.conformance",
+    **dict.fromkeys(("max_pool", "zero_padding"), "model.layers"),
 }
 __all__ = list(_HOMES)
 

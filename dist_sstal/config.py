@@ -1,6 +1,8 @@
-"""The typed configuration. Keys marked "by rule" follow the data unless the user sets them."""
+"""The typed configuration. A key that is `AUTO` gets its value from `training/defaults.py`."""
 
+import math
 import os
+import re
 from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
@@ -11,12 +13,14 @@ import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from dist_sstal.errors import UserError, did_you_mean
+from dist_sstal.plugins import name_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
 Tiou = Annotated[float, Field(gt=0, le=1)]
 Settings = dict[str, Any]  # values by dotted key, such as "model.width"
 MAX_FILE_BYTES = 1 << 16
+AUTO: Any = "auto"
 
 
 class Section(pydantic.BaseModel):
@@ -24,9 +28,9 @@ class Section(pydantic.BaseModel):
 
 
 class Model(Section):
-    backbone: Literal["transformer", "cnn"] = "transformer"
-    width: Annotated[int, Field(ge=4, le=8192)] = 64  # by rule
-    levels: Annotated[int, Field(ge=1, le=12)] = 6  # by rule
+    backbone: str = "transformer"
+    width: Annotated[int, Field(ge=4, le=8192)] = AUTO
+    levels: Annotated[int, Field(ge=1, le=12)] = AUTO
     heads: PositiveInt = 4
     window: Annotated[int, Field(ge=3, le=1025)] = 19
     global_last_level: bool = False
@@ -37,49 +41,49 @@ class Model(Section):
     drop_path: ShareBelowOne = 0.1
 
     @property
-    def blocks(self) -> int:
-        """Two at full length, and one for each further level."""
-        return self.levels + 1
-
-    @property
     def coarsest_stride(self) -> int:
         return 1 << (self.levels - 1)
+
+    def aligned(self, rows: float) -> int:
+        """`rows`, rounded up to whole strides of the last level."""
+        return math.ceil(rows / self.coarsest_stride) * self.coarsest_stride
 
 
 class Batch(Section):
     minimum: PositiveInt = 4
-    labeled: PositiveInt = 4  # by rule
-    unlabeled: PositiveInt = 4  # by rule
-    row_length: Annotated[int, Field(ge=1, le=1 << 16)] = 512  # by rule
-    instances: Annotated[int, Field(ge=1, le=4096)] = 64  # by rule
+    labeled: PositiveInt = AUTO
+    unlabeled: PositiveInt = AUTO
+    row_length: Annotated[int, Field(ge=1, le=1 << 16)] = AUTO
+    instances: Annotated[int, Field(ge=1, le=4096)] = AUTO
 
 
 class Optimizer(Section):
-    learning_rate: PositiveFloat = 2e-3  # by rule
-    warmup: NonNegativeInt = 0  # by rule
-    hold: NonNegativeInt = 0  # by rule
+    learning_rate: PositiveFloat = AUTO
+    warmup: NonNegativeInt = AUTO
+    hold: NonNegativeInt = AUTO
     weight_decay: NonNegativeFloat = 0.05
     clip: PositiveFloat = 1.0
-    teacher_decay: ShareBelowOne = 0.99  # by rule
+    teacher_decay: ShareBelowOne = AUTO
 
 
 class Loss(Section):
     regression_weight: NonNegativeFloat = 1.0
     label_smoothing: ShareBelowOne = 0.0
     center_radius: PositiveFloat = 1.5
+    terms: tuple[str, ...] = ()  # users' own, each as module:Class
 
 
 class Augment(Section):
     crop: Annotated[float, Field(gt=0, le=1)] = 0.9
     warp: Annotated[float, Field(ge=0, le=2)] = 0.4
     flip: Share = 0.0
-    mask: ShareBelowOne = 0.15  # by rule
-    shift: Share = 0.5  # by rule
-    drop: ShareBelowOne = 0.5  # by rule
+    mask: ShareBelowOne = AUTO
+    shift: Share = AUTO
+    drop: ShareBelowOne = AUTO
     crossover: Share = 0.0
-    gain: Annotated[float, Field(ge=0, le=2)] = 0.0  # by rule
-    echo: Share = 0.0  # by rule
-    offset: NonNegativeFloat = 1.0  # by rule
+    gain: Annotated[float, Field(ge=0, le=2)] = 0.4
+    echo: Share = 0.4
+    offset: NonNegativeFloat = AUTO
     spared: Share = 0.5
     vba: Share = 0.0
     vba_lambda: Share = 0.5
@@ -87,7 +91,7 @@ class Augment(Section):
 
 class Npl(Section):
     speeds: Annotated[tuple[Annotated[float, Field(ge=0.5, le=2)], ...], Field(min_length=1)] = (1,)
-    scenes: bool = False  # by rule
+    scenes: bool = AUTO
     rank: bool = True
     filter: Literal["per_class", "top_k", "threshold"] = "per_class"
     threshold: Share = 0.3
@@ -98,14 +102,14 @@ class Npl(Section):
     regression: NonNegativeFloat = 0.25
     consistency: NonNegativeFloat = 0.1
     reweight: bool = False
-    weight: NonNegativeFloat = 1.0  # by rule
+    weight: NonNegativeFloat = 2.0
 
 
 class Decode(Section):
     min_score: Annotated[float, Field(gt=0, lt=1)] = 0.001
-    candidates: PositiveInt = 2000  # by rule
-    detections: PositiveInt = 200  # by rule
-    span: PositiveInt | None = None  # by rule
+    candidates: PositiveInt = AUTO
+    detections: PositiveInt = AUTO
+    span: PositiveInt | None = AUTO
     snap: bool = True
     sigma: PositiveFloat = 0.5
     vote: Share = 0.7
@@ -130,11 +134,11 @@ class Wandb(Section):
 
 class Config(Section):
     data: str | None = None
-    labeled: str | None = None
+    labeled: str | tuple[str, ...] | None = None
     init: str | None = None
-    method: Literal["npl", "supervised"] = "npl"
-    steps: PositiveInt = 1000  # by rule
-    burn_in: NonNegativeInt = 0  # by rule
+    method: str = "npl"
+    steps: PositiveInt = AUTO
+    burn_in: NonNegativeInt = AUTO
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
@@ -156,7 +160,7 @@ class Config(Section):
     def of(cls, settings: Mapping[str, Any]) -> Self:
         """The defaults with `settings` laid over them. Values may be text, as typed."""
         known, nested = cls().settings(), dict[str, Any]()
-        for key, value in settings.items():
+        for key, value in without_autos(settings).items():
             if key not in known:
                 raise UserError(f"Unknown setting {key}. {_suggestion(key, known)}")
             section, _, name = key.rpartition(".")
@@ -166,14 +170,24 @@ class Config(Section):
             return cls.model_validate(nested)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
-            key = ".".join(part for part in first["loc"] if isinstance(part, str))
+            place = ".".join(map(str, first["loc"]))
+            key = next(key for key in known if f"{place}.".startswith(f"{key}."))
             raise UserError(f"{key} cannot be {first['input']}. {first['msg']}.") from error
 
     def settings(self) -> Settings:
-        return dict(_flatten(self.model_dump(mode="json")))
+        # An `AUTO` is not of its key's type, which pydantic would warn of.
+        return dict(_flatten(self.model_dump(mode="json", warnings=False)))
 
     def to_yaml(self) -> str:
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+        return yaml.safe_dump(
+            self.model_dump(mode="json", warnings=False), sort_keys=False, allow_unicode=True
+        )
+
+
+def without_autos(settings: Mapping[str, Any]) -> Settings:
+    """`settings` without those that only say that a key is left to its rule."""
+    by_rule = {key for key, default in Config().settings().items() if default == AUTO}
+    return {k: v for k, v in settings.items() if not (k in by_rule and str(v).lower() == AUTO)}
 
 
 def read_settings(path: Path) -> Settings:
@@ -212,13 +226,17 @@ def _flatten(tree: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 def _spelled_out(value: Any, like: Any) -> Any:
     if isinstance(value, PathLike):
         return os.fspath(value)
-    if isinstance(value, float) and like is None:
+    if isinstance(value, int | float) and like is None:
         return str(value)
+    if isinstance(value, type):
+        return [name_of(value)] if isinstance(like, list) else name_of(value)
+    if isinstance(value, list | tuple):
+        return [name_of(one) if isinstance(one, type) else one for one in value]
     if not isinstance(value, str):
         return value
     if value.lower() in ("null", "none", "~", ""):
         return None
-    return value.strip("[]()").split(",") if isinstance(like, list) else value
+    return re.findall(r"[^][(),\s]+", value) if isinstance(like, list) else value
 
 
 def _suggestion(key: str, known: Mapping[str, Any]) -> str:

@@ -14,10 +14,13 @@ from dist_sstal.packing.synthetic import TIMELINE, synthetic_videos
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
 from dist_sstal.store.writer import write_packed
+from dist_sstal.streams.batch import Needs
+from dist_sstal.streams.loader import Loader
 from dist_sstal.streams.split import choose_labeled
 from dist_sstal.streams.survey import Survey
 from dist_sstal.streams.training_set import TrainingSet
 from dist_sstal.training.defaults import resolve
+from dist_sstal.training.parts import Parts
 
 ROOT = Path(__file__).parents[1]
 
@@ -56,6 +59,22 @@ def prepared(folder, settings=(), ranks=1):
     labeled = choose_labeled(data, asked.labeled, asked.seed)
     survey = Survey(TrainingSet(data, labeled, asked.model))
     return survey, resolve(settings, survey, ranks)
+
+
+def loader_of(survey, config, cursors=None):
+    parts = Parts.of(config, {})
+    backbone = parts.backbone(config.model)
+    needs = Needs(backbone.rows_between_videos, backbone.branches, parts.method.uses_unlabeled)
+    return Loader(survey, config, needs, cursors or {})
+
+
+def trainer_of(survey, config, resumed=None):
+    from dist_sstal.cluster.joining import join_ranks
+    from dist_sstal.runs.results import model_card
+    from dist_sstal.training.loop import Trainer
+
+    join_ranks(60)
+    return Trainer(model_card(survey, config), survey, config, Parts.of(config, {}), resumed)
 
 
 def flags(settings):

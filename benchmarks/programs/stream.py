@@ -9,6 +9,7 @@ from dist_sstal.cluster.joining import join_ranks
 from dist_sstal.config import Config, Settings
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
+from dist_sstal.streams.batch import Needs
 from dist_sstal.streams.loader import Loader
 from dist_sstal.streams.survey import Survey
 from dist_sstal.streams.training_set import TrainingSet
@@ -19,7 +20,8 @@ def one_pass(settings: Settings) -> tuple[float, float]:
     join_ranks(timeout=60)  # it also sets the allocator up as training has it
     data = PackedData(Path(settings["data"]))
     survey = Survey(TrainingSet(data, data.videos(Role.LABELED), Config.of(settings).model))
-    loader = Loader(survey, resolve(settings, survey, ranks=1), cursors={})
+    config = resolve(settings, survey, ranks=1)
+    loader = Loader(survey, config, Needs(config.model.coarsest_stride, 0, False), cursors={})
     began, snippets = time.perf_counter(), 0
     for loaded in loader.batches(first_step=1):
         snippets += int(loaded.batch.view.crop.count_nonzero())

@@ -29,6 +29,7 @@ def suggest(
         out: The file for the teacher's proposals. By default, a new suggest.csv in the run.
     """
     from dist_sstal.formats.detections import check_detections_path, write_detections
+    from dist_sstal.runs.folder import RunFolder
     from dist_sstal.tools import suggest as suggesting
     from dist_sstal.training.whole_run import opened
 
@@ -38,7 +39,7 @@ def suggest(
     names = (run / f"suggestions{f'-{n}' if n > 1 else ''}.csv" for n in itertools.count(1))
     out = out or next(path for path in names if not path.exists())
     check_detections_path(out, count)
-    with opened(os.fspath(data) if data else suggesting.run_config(run).data) as packed:
+    with opened(os.fspath(data) if data else RunFolder(run).saved_config().data) as packed:
         chosen = suggesting.suggest(packed, run, count)
     write_detections(out, {one.id: one.proposals for one in chosen})
     tell(f"The teacher's proposals for them are in {out}.")

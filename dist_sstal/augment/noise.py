@@ -25,7 +25,7 @@ class Noise(NamedTuple):
     crossed: Tensor  # [rows, channels] which channels come from the donor
     donor: Tensor  # [rows, time] another position of the same crop
     visible: Tensor  # [rows, time]
-    gates: Tensor  # [rows, blocks, 2] drop-path factors
+    gates: Tensor  # [rows, branches] drop-path factors
 
 
 def draw_noise(
@@ -33,6 +33,7 @@ def draw_noise(
     recipe: Config,
     replays: Sequence[Replay],
     offset: np.ndarray,
+    branches: int,
     labeled: bool,
 ) -> Noise:
     """One row's noise, as arrays."""
@@ -45,7 +46,7 @@ def draw_noise(
     for at, _, shown, _ in replays if config.crossover or config.echo else ():
         donor[at : at + shown] = np.roll(donor[at : at + shown], random.integers(shown))
     visible = random.random(row_length // MASK_SPAN + 1).repeat(MASK_SPAN) >= config.mask * harsh
-    survives = random.random((model.blocks, 2)) >= model.drop_path
+    survives = random.random(branches) >= model.drop_path
     draws: dict[str, Any] = {
         "shift": np.where(moves < config.shift, np.sign(moves - config.shift / 2), 0),
         "gain": (dropped >= config.drop) * np.exp(loudness),

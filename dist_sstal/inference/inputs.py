@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from dist_sstal.errors import UserError
 from dist_sstal.formats.extractor_record import read_extractor
 from dist_sstal.formats.features import ENDINGS, FeatureSource, as_features, find_features
-from dist_sstal.model.model_file import ModelCard
+from dist_sstal.model.card import ModelCard
 from dist_sstal.store.reader import PackedData, is_packed
 from dist_sstal.timeline import Timeline
 from dist_sstal.video import VIDEO_ENDINGS, find_videos

@@ -12,10 +12,10 @@ from tqdm import tqdm
 from dist_sstal.cluster import collectives
 from dist_sstal.cluster.device import current_device, wants_bf16
 from dist_sstal.inference.inputs import Reader
+from dist_sstal.model.card import ModelCard
 from dist_sstal.model.decoding import decode
 from dist_sstal.model.detector import Detector, Prediction
 from dist_sstal.model.head.points import Points
-from dist_sstal.model.model_file import ModelCard
 from dist_sstal.model.nms import soft_nms
 from dist_sstal.segments import Actions, length
 from dist_sstal.streams.resize import resize
@@ -78,7 +78,7 @@ class Localizer:
             real = (points.crop > 0) & (points.time >= own.start) & (points.time < own.stop)
             sizes = points.level.bincount().tolist()
             for logits, segments, marked in zip(
-                *(part.split(sizes, 1) for part in (*prediction, real)), strict=True
+                *(part.split(sizes, 1) for part in (*prediction[:2], real)), strict=True
             ):
                 count = self._limit(config.candidates, len(own))
                 best = decode(Prediction(logits, segments), marked, count)
@@ -91,11 +91,9 @@ class Localizer:
 
     def _pieces(self, features: np.ndarray) -> Iterator[tuple[int, range, Points, Prediction]]:
         """Pieces bound the memory. Margins as wide as a point can see keep the result the same."""
-        model = self.card.model
-        margin = (model.window + 8) * model.coarsest_stride
-        step = max(PIECE_ROWS, 4 * margin)
-        if model.positions or model.global_last_level:
-            step = len(features)
+        model, margin = self.card.model, self.detector.reach
+        step = len(features) if margin is None else model.aligned(max(PIECE_ROWS, 4 * margin))
+        margin = margin or 0
         for first in range(0, len(features), step):
             start = max(0, first - margin)
             x, crop = self._row(features[start : first + step + margin])

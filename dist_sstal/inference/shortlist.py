@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from dist_sstal.model.model_file import ModelCard
+from dist_sstal.model.card import ModelCard
 from dist_sstal.segments import Actions, neighbourhoods, rivals
 
 LOWEST_THRESHOLD = 0.01

@@ -1,8 +1,8 @@
 """Layers on packed rows.
 
 Features are `[rows, time, channels]`. `crop` is `[rows, time]`: it numbers the videos of a row from
-1, and is 0 on padding. Videos start at multiples of the coarsest stride and lie at least one such
-stride apart, so a kernel of 3 that reads padding as zero never reaches a neighbour at any level.
+1, and is 0 on padding. Videos start at multiples of the coarsest stride and lie as far apart as
+the backbone asks, so a layer that reads padding as zero never reaches a neighbour at any level.
 """
 
 import torch
@@ -11,7 +11,11 @@ from torch import Tensor, nn
 
 
 def zero_padding(x: Tensor, crop: Tensor) -> Tensor:
-    """Also cast as autocast would, so that several layers reading the result share one copy."""
+    """`x` with its padding zeroed. `crop` may be that of a finer level.
+
+    It is also cast as autocast would, so that several layers reading the result share one copy.
+    """
+    crop = crop[:, :: int(crop.shape[1] // x.shape[1])]
     if torch.is_autocast_enabled(x.device.type):
         x = x.bfloat16()
     return x * _real(crop, x.dtype)

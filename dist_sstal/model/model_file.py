@@ -1,76 +1,55 @@
 """`model.safetensors`: the weights, and in its header all else that prediction needs."""
 
-import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 
 import orjson
-import pydantic
 import safetensors
 import safetensors.torch
 import torch
 from torch import Tensor
 
-from dist_sstal.config import Decode, Model
 from dist_sstal.errors import UserError
 from dist_sstal.files import write_whole
-from dist_sstal.formats.extractor_record import Extractor
+from dist_sstal.migrations.models import upgraded_weights
+from dist_sstal.model.backbones import BUILT_IN, find_backbone
+from dist_sstal.model.card import FORMAT_VERSION, ModelCard
 from dist_sstal.model.detector import Detector
-from dist_sstal.store.reader import PackedData
-from dist_sstal.timeline import Timeline
+from dist_sstal.plugins import Plugin, name_of
 
-FORMAT_VERSION = 1
 FILE_NAME = "model.safetensors"
 _HEADER_KEY = "dist_sstal"
 Weights = dict[str, Tensor]
 
 
-class ModelCard(pydantic.BaseModel):
-    version: int = FORMAT_VERSION
-    model: Model
-    decode: Decode
-    channels: int
-    classes: list[str]
-    stride: float
-    window: float
-    fps: float | None  # the training videos' frame rate, if they shared one
-    extractor: Extractor | None = None
-    coexisting: list[tuple[int, int]] | None = None  # classes seen on one span; None if unknown
-    threshold: float = 0.3  # the score from which a detection is worth showing
+def build_detector(
+    card: ModelCard, weights: Mapping[str, Tensor] | None = None, backbone: Plugin | None = None
+) -> Detector:
+    """A detector with `weights`, which it takes over, or else freshly initialised.
 
-    def timeline(self, fps: float | None = None) -> Timeline:
-        if fps is not None and not 0 < fps < math.inf:
-            raise UserError(f"fps {fps} is not a frame rate. Give a positive number.")
-        fps = fps or self.fps
-        if fps is None:
-            raise UserError("The model's training videos had several frame rates. Give --fps.")
-        return Timeline(self.stride, self.window, fps)
-
-    def check_fits(self, data: PackedData) -> None:
-        self.check_extractor(data.manifest.extractor, data.folder)
-        for name in ("channels", "stride", "window"):
-            theirs, ours = getattr(data.manifest, name), getattr(self, name)
-            if theirs != ours:
-                raise UserError(
-                    f"{data.folder} has {name} {theirs:g}, but the model was trained with "
-                    f"{ours:g}. Use features from the model's extractor."
-                )
-
-    def check_extractor(self, other: Extractor | None, source: object) -> None:
-        if self.extractor and other and not self.extractor.same_features(other):
+    Code that a card names is never imported: a user's own `backbone` must be given.
+    """
+    if backbone is None and card.model.backbone not in BUILT_IN:
+        raise UserError(
+            f"The model's backbone is {card.model.backbone}, which is not built in. "
+            "If you trust that code, name it again with --backbone MODULE:CLASS."
+        )
+    kind = find_backbone(backbone or card.model.backbone, "--backbone")
+    # Weights that are about to be replaced need no memory, but a user's backbone may hold others.
+    unborn = weights is not None and kind in BUILT_IN.values()
+    with torch.device("meta") if unborn else nullcontext():
+        detector = Detector(card.model, card.channels, len(card.classes), kind)
+    if weights is not None:
+        try:
+            detector.load_state_dict(weights, assign=True)
+        except RuntimeError as error:
+            cause = str(error).split("\n")[1].strip()
             raise UserError(
-                f"{source} was extracted by {other}, but the model was trained on features from "
-                f"{self.extractor}. Extract again with the model's settings."
-            )
-
-    def build(self, weights: Mapping[str, Tensor] | None = None) -> Detector:
-        """A detector with `weights`, which it takes over, or else freshly initialised."""
-        if weights is None:
-            return Detector(self.model, self.channels, len(self.classes))
-        with torch.device("meta"):
-            detector = self.build()
-        detector.load_state_dict(weights, assign=True)
-        return detector
+                f"The weights do not fit the backbone {name_of(backbone or card.model.backbone)}: "
+                f"{cause:.200} Use the code that the model was trained with."
+            ) from error
+    return detector
 
 
 def save_model(path: Path, card: ModelCard, weights: Mapping[str, Tensor]) -> None:
@@ -78,19 +57,34 @@ def save_model(path: Path, card: ModelCard, weights: Mapping[str, Tensor]) -> No
     write_whole(path, safetensors.torch.save(dict(weights), header))
 
 
-def load_model(path: Path) -> tuple[ModelCard, Detector]:
+def load_model(path: Path, backbone: Plugin | None = None) -> tuple[ModelCard, Detector]:
     """Open a model file, or the one in a run folder."""
+    card, weights = read_model(path)
+    if backbone and card.model.backbone in BUILT_IN and backbone != card.model.backbone:
+        raise UserError(f"{path} has the built-in backbone {card.model.backbone}. Name no other.")
+    try:
+        return card, build_detector(card, weights, backbone)
+    except UserError as error:
+        if card.model.backbone in BUILT_IN:
+            raise _damaged(path) from error
+        raise
+
+
+def read_model(path: Path) -> tuple[ModelCard, Weights]:
+    """What a model file holds, in today's format. This needs none of the model's code."""
     path = path / FILE_NAME if path.is_dir() else path
     if not path.is_file():
         raise UserError(f"There is no model at {path}. Name a finished run or its {FILE_NAME}.")
     try:
         with safetensors.safe_open(path, "pt") as file:
             fields = orjson.loads(file.metadata()[_HEADER_KEY])
-        if fields["version"] > FORMAT_VERSION:
+        if (version := fields["version"]) > FORMAT_VERSION:
             raise UserError(f"{path} was written by a newer dist-sstal. Upgrade to read it.")
-        card = ModelCard.model_validate(fields)
-        return card, card.build(safetensors.torch.load_file(path))
+        card = ModelCard.model_validate(fields | {"version": FORMAT_VERSION})
+        return card, upgraded_weights(safetensors.torch.load_file(path), version)
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
-        raise UserError(
-            f"{path} is damaged or not a dist-sstal model. Name the {FILE_NAME} of a run."
-        ) from error
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(f"{path} is damaged or not a dist-sstal model. Name the {FILE_NAME} of a run.")

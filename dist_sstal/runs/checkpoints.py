@@ -1,6 +1,7 @@
 """Checkpoints: safetensors and JSON, complete or absent, for any ranks and any ZeRO stage."""
 
 import errno
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,23 +14,18 @@ from torch import Tensor
 from dist_sstal.cluster import collectives
 from dist_sstal.errors import UserError
 from dist_sstal.files import drafting, retire
+from dist_sstal.migrations.runs import progress_and_checksum, upgraded_tensors
 from dist_sstal.streams.loader import Cursors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEPT = 2
-_TENSORS, _PROGRESS = "tensors.safetensors", "progress.json"
+_TENSORS, _PROGRESS, _CHECKSUM = "tensors.safetensors", "progress.json", "checksum"
 
 
 class Progress(pydantic.BaseModel):
     step: int = 0
     seconds: float = 0
     cursors: Cursors = {}
-
-
-class _Record(pydantic.BaseModel):
-    version: int = FORMAT_VERSION
-    progress: Progress
-    checksum: str  # of the progress and the tensors
 
 
 @dataclass
@@ -45,8 +41,9 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
     with drafting(target) as draft:
         draft.mkdir()
         _write_tensors(draft / _TENSORS, flat)
-        record = _Record(progress=progress, checksum=_checksum(progress, draft))
-        (draft / _PROGRESS).write_text(record.model_dump_json(), encoding="utf-8")
+        record = json.dumps({"version": FORMAT_VERSION} | progress.model_dump()).encode()
+        (draft / _PROGRESS).write_bytes(record)
+        (draft / _CHECKSUM).write_text(_checksum(record, draft))
         retire(target)  # only a damaged checkpoint is ever trained past again
     earlier = [path for path in _newest_first(folder) if path <= target]
     for old in earlier[KEPT:]:
@@ -67,19 +64,20 @@ def load_newest(folder: Path) -> Checkpoint | None:
 
 def _load(path: Path) -> Checkpoint | None:
     try:
-        record = _Record.model_validate_json((path / _PROGRESS).read_bytes())
-        checksum = _checksum(record.progress, path)
-    except FileNotFoundError, pydantic.ValidationError:
+        record = (path / _PROGRESS).read_bytes()
+        if (version := json.loads(record)["version"]) > FORMAT_VERSION:
+            raise UserError(f"{path} was written by a newer dist-sstal. Upgrade to resume it.")
+        record, checksum = progress_and_checksum(record) or (record, (path / _CHECKSUM).read_text())
+        if checksum != _checksum(record, path):
+            return None
+    except FileNotFoundError, ValueError, KeyError, TypeError:
         return None
-    if record.version > FORMAT_VERSION:
-        raise UserError(f"{path} was written by a newer dist-sstal. Upgrade to resume it.")
-    if checksum != record.checksum:
-        return None
+    tensors = safetensors.torch.load((path / _TENSORS).read_bytes())
     parts: dict[str, dict[str, Tensor]] = {}
-    for key, value in safetensors.torch.load((path / _TENSORS).read_bytes()).items():
+    for key, value in upgraded_tensors(tensors, version).items():
         part, name = key.split(":", 1)
         parts.setdefault(part, {})[name] = value
-    return Checkpoint(record.progress, parts)
+    return Checkpoint(Progress.model_validate_json(record), parts)
 
 
 def _write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
@@ -94,8 +92,8 @@ def _write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
     path.chmod(mode)
 
 
-def _checksum(progress: Progress, checkpoint: Path) -> str:
-    digest = xxhash.xxh3_64(progress.model_dump_json().encode())
+def _checksum(progress: bytes, checkpoint: Path) -> str:
+    digest = xxhash.xxh3_64(progress)
     with (checkpoint / _TENSORS).open("rb") as file:
         while block := file.read(1 << 20):
             digest.update(block)

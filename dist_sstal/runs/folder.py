@@ -1,18 +1,20 @@
 """The run folder: what it holds, who may write to it, and which commands may resume it."""
 
 import uuid
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 import pydantic
 
-from dist_sstal.config import Config, Settings, read_settings
-from dist_sstal.errors import UserError, some_of
+from dist_sstal.config import Config, Settings, read_settings, without_autos
+from dist_sstal.errors import UserError, some_of, tell
 from dist_sstal.files import DRAFT_SUFFIX, remove, write_whole
+from dist_sstal.migrations.runs import chosen_keys, upgraded_settings
 from dist_sstal.model.model_file import FILE_NAME
 from dist_sstal.runs.lock import holding
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Paths may move: what they name is compared instead.
 MAY_CHANGE = (
     "data",
@@ -28,10 +30,15 @@ MAY_CHANGE_SECTIONS = ("runtime.", "wandb.")
 _ELSEWHERE = "Choose another --out"
 
 
+def may_change(key: str) -> bool:
+    return key in MAY_CHANGE or key.startswith(MAY_CHANGE_SECTIONS)
+
+
 class Identity(pydantic.BaseModel):
     version: int = FORMAT_VERSION
     id: str
     data_fingerprint: str
+    chosen: list[str] = []  # the keys that the user set when the run began
 
 
 class RunFolder:
@@ -56,15 +63,34 @@ class RunFolder:
         """The config of the run in this folder, if one has begun. Refuses any other content."""
         if self._identity.is_file():
             self.identity()
-            return (
-                Config.of(read_settings(self.config)).settings() if self.config.exists() else None
-            )
+            return self.saved_config().settings() if self.config.exists() else None
         if self.path.is_file():
             raise UserError(f"--out {self.path} is a file. {_ELSEWHERE}.")
         own = {self._lock, *self._drafts()}
         if other := sorted(entry.name for entry in self.path.glob("*") if entry not in own):
             raise UserError(f"--out {self.path} holds {some_of(other)}, not a run. {_ELSEWHERE}.")
         return None
+
+    def saved_config(self) -> Config:
+        if not self.config.is_file():
+            raise UserError(
+                f"{self.path} is not a run: it has no config.yaml. Give the --out of train."
+            )
+        version = self.identity().version if self._identity.is_file() else FORMAT_VERSION
+        return Config.of(upgraded_settings(read_settings(self.config), version))
+
+    def kept_settings(self) -> Settings:
+        """What the defaults and rules gave when the run began, since today's may differ."""
+        saved = self.saved_settings()
+        if saved is None:
+            return {}
+        chosen = {*self._chosen(saved)} - {"init"}  # a run that has begun needs that model no more
+        return {k: v for k, v in saved.items() if k not in chosen and not may_change(k)}
+
+    def _chosen(self, saved: Settings) -> list[str]:
+        if (identity := self.identity()).version == FORMAT_VERSION:
+            return identity.chosen
+        return chosen_keys(saved, without_autos(Config().settings()))
 
     def check_same_run(self, config: Config, fingerprint: str, labeled: list[str]) -> None:
         saved = self.saved_settings()
@@ -77,7 +103,7 @@ class RunFolder:
             f"{key} was {saved[key]} and is now {value}"
             for key, value in config.settings().items()
             if value != saved[key]
-            and not (key in MAY_CHANGE or key.startswith(MAY_CHANGE_SECTIONS))
+            and not may_change(key)
             and not (key == "init" and saved[key])  # the model may have moved
             and not (key == "steps" and value > saved[key])
         ]
@@ -100,18 +126,36 @@ class RunFolder:
     def locked(self) -> AbstractContextManager[None]:
         return holding(self._lock)
 
-    def begin(self, config: Config, fingerprint: str, labeled: list[str]) -> None:
+    def begin(
+        self, config: Config, fingerprint: str, labeled: list[str], chosen: Iterable[str]
+    ) -> None:
         for draft in self._drafts():
             remove(draft)
-        if not self.config.exists():
-            identity = Identity(id=uuid.uuid4().hex[:12], data_fingerprint=fingerprint)
+        if saved := self.saved_settings():
+            identity = Identity(
+                id=self.identity().id, data_fingerprint=fingerprint, chosen=self._chosen(saved)
+            )
+            if saved["steps"] < config.steps:
+                self._extend(saved["steps"], config)
+        else:
+            identity = Identity(
+                id=uuid.uuid4().hex[:12], data_fingerprint=fingerprint, chosen=sorted(chosen)
+            )
             write_whole(self._identity, identity.model_dump_json().encode())
             write_whole(self.labeled, _listing(labeled))
-        elif Config.of(read_settings(self.config)).steps < config.steps:
-            # These would pass for the longer run's. The model stays until that has its own.
-            for stale in (self.result, self.path / "report.html", self.detections):
-                remove(stale)
+        # In this order, so that an old config is never taken for one of today's format.
         write_whole(self.config, config.to_yaml().encode())
+        write_whole(self._identity, identity.model_dump_json().encode())
+
+    def _extend(self, steps: int, config: Config) -> None:
+        tell(
+            f"{self.path} goes on from {steps:,} steps to {config.steps:,}, and keeps the "
+            f"burn-in of {config.burn_in:,} and the schedule that it began with. "
+            f"{_ELSEWHERE} for a run that is made for {config.steps:,} steps."
+        )
+        # These would pass for the longer run's. The model stays until that has its own.
+        for stale in (self.result, self.path / "report.html", self.detections):
+            remove(stale)
 
     def _drafts(self) -> list[Path]:
         """What a killed job left half-written."""

@@ -14,7 +14,9 @@ from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.inference.shortlist import score_at
 from dist_sstal.metrics.average_precision import score
-from dist_sstal.model.model_file import ModelCard, Weights, save_model
+from dist_sstal.model.card import ModelCard
+from dist_sstal.model.detector import Detector
+from dist_sstal.model.model_file import save_model
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.segments import Actions
 from dist_sstal.store.manifest import Role
@@ -43,14 +45,14 @@ def model_card(survey: Survey, config: Config) -> ModelCard:
 
 
 def deliver(
-    card: ModelCard, weights: Weights, training: TrainingSet, config: Config, folder: RunFolder
+    card: ModelCard, detector: Detector, training: TrainingSet, config: Config, folder: RunFolder
 ) -> Result | None:
     """Every rank must call this. The main one returns the score, if there is an evaluation set."""
-    localizer = Localizer(card, card.build(weights), config.precision)
+    localizer = Localizer(card, detector, config.precision)
     card = card.model_copy(update={"threshold": _display_threshold(localizer, training)})
     with collectives.together():
         if collectives.is_main():
-            save_model(folder.model, card, weights)
+            save_model(folder.model, card, detector.state_dict())
 
     data, result = training.data, None
     videos = data.videos(Role.EVALUATION).tolist()

@@ -1,5 +1,6 @@
 """What one rank gets for one step. Every shape is fixed, and the first axis counts rows."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 from torch import Tensor
@@ -7,6 +8,22 @@ from torch.utils._pytree import tree_map_only
 
 from dist_sstal.augment.noise import Noise
 from dist_sstal.augment.views import View
+
+
+class Supervision(IntEnum):
+    """Who teaches a position."""
+
+    IGNORED = 0  # nobody, as on padding
+    LABELED = 1  # its labels, and where it has none it is background
+    UNLABELED = 2  # the teacher
+
+
+class Needs(NamedTuple):
+    """What a run's backbone and method ask of its batches."""
+
+    gap: int  # rows of padding between two crops
+    branches: int  # drop-path factors for each row
+    unlabeled: bool
 
 
 class Instances(NamedTuple):
@@ -24,11 +41,12 @@ class Batch(NamedTuple):
     features: Tensor  # [rows, time, channels] as stored
     view: View  # the student's
     noise: Noise
-    labels: Instances  # of the labelled rows, in positions of the stored row
+    supervision: Tensor  # [rows, time] a `Supervision` for each position of the stored row
+    labels: Instances  # the true ones, in positions of the stored row
     background: Tensor  # [labelled rows, time, channels], or no time without VBA
     background_share: Tensor  # [labelled rows, time]
     scenes: Tensor  # [rows, crop numbers, channels], or no numbers unless scenes are swapped
-    teacher_views: list[View]  # of the unlabelled rows
+    teacher_views: list[View]  # of the last rows: those that may have unlabelled positions
 
 
 def take[Parts](parts: Parts, rows: slice) -> Parts:

@@ -20,9 +20,16 @@ from dist_sstal.cluster import collectives
 from dist_sstal.cluster.device import current_device
 from dist_sstal.config import Config
 from dist_sstal.streams.backgrounds import find_background
-from dist_sstal.streams.batch import Batch
+from dist_sstal.streams.batch import Batch, Needs
 from dist_sstal.streams.order import Cursor, Pool, Stream
-from dist_sstal.streams.rows import Crop, most_crops, plan_row, row_instances, shown_rows
+from dist_sstal.streams.rows import (
+    Crop,
+    most_crops,
+    plan_row,
+    row_instances,
+    row_supervision,
+    shown_rows,
+)
 from dist_sstal.streams.scenes import Scenes
 from dist_sstal.streams.survey import Survey
 
@@ -42,11 +49,11 @@ class Loaded:
 
 
 class Loader:
-    def __init__(self, survey: Survey, config: Config, cursors: Cursors) -> None:
-        self.training, self.config = survey.training, config
+    def __init__(self, survey: Survey, config: Config, needs: Needs, cursors: Cursors) -> None:
+        self.training, self.config, self.needs = survey.training, config, needs
         self.pin = current_device().type == "cuda"
         self._streams = {Pool.LABELED: self._stream(Pool.LABELED, config.batch.labeled)}
-        if config.method == "npl" and len(self.training.unlabeled):
+        if needs.unlabeled and len(self.training.unlabeled):
             self._streams[Pool.UNLABELED] = self._stream(Pool.UNLABELED, config.batch.unlabeled)
         self._cursors = {
             _name(pool, lane): cursors.get(_name(pool, lane), Cursor())
@@ -78,25 +85,25 @@ class Loader:
         share = np.zeros((labeled_rows, row_length), np.float32)
         swapping = len(lanes) > labeled_rows and config.npl.scenes and config.augment.offset > 0
         scenes = self._buffer(len(lanes), swapping * (most_crops(config) + 1), "float32")
-        reads, views, noises, labels, unlabeled_crops = [], [], [], [], []
+        reads, views, noises, kinds, labels, unlabeled_crops = [], [], [], [], [], []
 
         for row, (pool, lane) in enumerate(lanes):
             random = np.random.default_rng([config.seed, _DRAWS, pool, lane, step])
             next_video = partial(self._next_video, pool, lane)
             labeled = pool is Pool.LABELED
-            crops, replays = plan_row(random, next_video, training, config, labeled)
+            crops, replays = plan_row(random, next_video, training, config, self.needs.gap, labeled)
             views.append(build_view(replays, row_length))
             offset = self._scenes.draw_offset(random, swapping)
-            noises.append(draw_noise(random, config, replays, offset, labeled))
+            noises.append(draw_noise(random, config, replays, offset, self.needs.branches, labeled))
+            kinds.append(row_supervision(crops, row_length, labeled))
+            labels.append(row_instances(crops if labeled else [], training, config.batch.instances))
             fills: list[Fill] = [(c.at, c.rows, partial(self._read_crop, c)) for c in crops]
             reads.append(readers.submit(_fill, features[row].numpy(), fills))
             if swapping:
                 reads.append(readers.submit(self._scenes.fill, scenes[row].numpy(), crops))
             if not labeled:
                 unlabeled_crops.append(crops)
-                continue
-            labels.append(row_instances(crops, training, config.batch.instances))
-            if config.augment.vba:
+            elif config.augment.vba:
                 fills = self._plan_background(random, crops, share[row])
                 reads.append(readers.submit(_fill, background[row].numpy(), fills))
 
@@ -105,6 +112,7 @@ class Loader:
             features=features,
             view=self._stack(views),
             noise=self._stack(noises),
+            supervision=self._tensor(*kinds),
             labels=self._stack(labels),
             background=background,
             background_share=self._tensor(*share),

@@ -9,7 +9,7 @@ import numpy as np
 from dist_sstal.augment.views import Replay
 from dist_sstal.config import Config
 from dist_sstal.segments import intersection, length
-from dist_sstal.streams.batch import Instances
+from dist_sstal.streams.batch import Instances, Supervision
 from dist_sstal.streams.training_set import TrainingSet
 
 START_TRIES = 16
@@ -29,10 +29,11 @@ def plan_row(
     next_video: Callable[[], int],
     training: TrainingSet,
     config: Config,
+    gap: int,
     labeled: bool,
 ) -> tuple[list[Crop], list[Replay]]:
     """Lay crops end to end, the last cut to the room left, and say how the student sees each."""
-    row_length, stride = config.batch.row_length, config.model.coarsest_stride
+    row_length = config.batch.row_length
     slowest = 1 if labeled else max(1, 1 / min(config.npl.speeds))
     crops, replays = [], []
     at, slots = 0, config.batch.instances
@@ -52,7 +53,7 @@ def plan_row(
         crops.append(Crop(video, start, rows, at))
         flipped = random.random() < config.augment.flip
         replays.append(Replay(at, rows, shown_rows(rows, stretch, row_length - at), flipped))
-        at += (math.ceil(rows * widest / stride) + 1) * stride
+        at += config.model.aligned(rows * widest) + gap
         slots = max(0, slots - int(count))
     return crops, replays
 
@@ -83,7 +84,7 @@ def _share_inside(segments: np.ndarray, start: Any, rows: int) -> np.ndarray:
 
 def row_labels(crops: Sequence[Crop], training: TrainingSet) -> tuple[np.ndarray, ...]:
     """Segments in positions of the row, their classes, and whether half of each is in its crop."""
-    parts = []
+    parts = [(np.empty((0, 2)), np.empty(0, np.int64), np.empty(0, bool))]
     for video, start, rows, at in crops:
         segments, classes = training.instances(video)
         share = _share_inside(segments, start, rows)
@@ -93,7 +94,7 @@ def row_labels(crops: Sequence[Crop], training: TrainingSet) -> tuple[np.ndarray
 
 
 def row_instances(crops: Sequence[Crop], training: TrainingSet, slots: int) -> Instances:
-    """One row's labels in their slots, as arrays. The stump of a cut action is ignored."""
+    """The labels of a row's labelled crops, as arrays. The stump of a cut action is ignored."""
     segments, classes, whole = row_labels(crops, training)
 
     def slotted(column: np.ndarray, dtype: type) -> Any:
@@ -107,3 +108,10 @@ def row_instances(crops: Sequence[Crop], training: TrainingSet, slots: int) -> I
         slotted(whole, np.float32),
         slotted(~whole, bool),
     )
+
+
+def row_supervision(crops: Sequence[Crop], row_length: int, labeled: bool) -> np.ndarray:
+    kinds = np.full(row_length, Supervision.IGNORED, np.int8)
+    for crop in crops:
+        kinds[crop.at :][: crop.rows] = Supervision.LABELED if labeled else Supervision.UNLABELED
+    return kinds

@@ -1,6 +1,7 @@
 """Which training videos keep their labels. Nothing past this module sees the other labels."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +14,17 @@ from dist_sstal.store.reader import PackedData
 _log = logging.getLogger(__name__)
 
 
-def choose_labeled(data: PackedData, labeled: str | None, seed: int) -> np.ndarray:
-    """The videos that `--labeled` names: all, a share, or those listed in a file."""
+def choose_labeled(data: PackedData, labeled: str | Sequence[str] | None, seed: int) -> np.ndarray:
+    """The videos that `--labeled` names: all, a share, or those listed here or in a file."""
     annotated = data.videos(Role.LABELED)
     if not len(annotated):
         raise UserError(f"{data.folder} has no labelled training video. Pack at least one.")
     if labeled is None:
         return annotated
+    if not isinstance(labeled, str):
+        return _listed(data, annotated, labeled, "labeled")
     if Path(labeled).is_file():
-        return _listed(data, annotated, Path(labeled))
+        return _listed(data, annotated, read_ids(Path(labeled)), labeled)
     count = max(1, round(_share(labeled) * len(annotated)))
     return _covering(data, np.random.default_rng(seed).permutation(annotated), count)
 
@@ -37,13 +40,14 @@ def _share(text: str) -> float:
     return share
 
 
-def _listed(data: PackedData, annotated: np.ndarray, path: Path) -> np.ndarray:
-    ids = read_ids(path)
+def _listed(data: PackedData, annotated: np.ndarray, ids: Sequence[str], path: str) -> np.ndarray:
+    if not ids:
+        raise UserError(f"{path} lists no videos. Give at least one id.")
     wanted = {*map(bare_id, ids)}  # the others may be a million
     number = {data.ids[v]: v for v in annotated if bare_id(data.ids[v]) in wanted}
     matched = match_ids(ids, number)
     unknown = [name for name in ids if name not in matched]
-    if unknown and matched and path.match("video_info*.csv"):
+    if unknown and matched and Path(path).match("video_info*.csv"):
         # Each download of ActivityNet lacks some of the videos that its published splits name.
         _log.warning(f"{len(unknown):,} labelled videos of {path} are not in {data.folder}.")
     elif unknown:

@@ -1,17 +1,13 @@
 """Facts about the training videos, from an evenly spaced sample so that start-up stays quick."""
 
-import itertools
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from dist_sstal.config import Config
 from dist_sstal.segments import SAME_SPAN, intersection, length
-from dist_sstal.streams.rows import Crop, plan_row, row_labels
 from dist_sstal.streams.training_set import TrainingSet
 
 LABEL_SAMPLE = 2000
-SIMULATED_CROPS = 500
 FEATURE_SAMPLE, FEATURE_ROWS, FEATURE_PIECES = 64, 2048, 128
 REMEMBERED = 2048  # videos whose moments are kept
 NEIGHBOURS = 16  # later instances that each is tested against for overlap
@@ -24,13 +20,13 @@ def spaced(videos: np.ndarray, count: int) -> list[int]:
 class Survey:
     def __init__(self, training: TrainingSet) -> None:
         self.training = training
-        self._videos = spaced(training.labeled, LABEL_SAMPLE)
-        self._instances = [training.instances(video) for video in self._videos]
+        self.videos = spaced(training.labeled, LABEL_SAMPLE)
+        self.instances = [training.instances(video) for video in self.videos]
         self.moments = lru_cache(REMEMBERED)(self._moments)
 
     @cached_property
     def action_lengths(self) -> np.ndarray:
-        return np.concatenate([length(segments) for segments, _ in self._instances])
+        return np.concatenate([length(segments) for segments, _ in self.instances])
 
     @property
     def video_lengths(self) -> np.ndarray:
@@ -38,45 +34,22 @@ class Survey:
 
     def most_instances(self, row_length: int) -> int:
         """The most labelled instances within so many rows of one video."""
-        starts = [np.sort(segments[:, 0]) for segments, _ in self._instances if len(segments)]
+        starts = [np.sort(segments[:, 0]) for segments, _ in self.instances if len(segments)]
         densest = max(
             (np.searchsorted(s, s + row_length) - np.arange(len(s))).max() for s in starts
         )
         return int(densest)
 
-    def class_rates_in_rows(self, config: Config) -> np.ndarray:
-        """Instances of each class per position of an unlabelled row.
-
-        Crops show a video's middle more often than its ends, so a class that opens or closes
-        videos is rarer in rows than in the data. Cropping the labelled videos alike tells how much.
-        """
-        training, random = self.training, np.random.default_rng(0)
-        next_video = itertools.cycle(self._videos).__next__
-        crops: list[Crop] = []
-        while len(crops) < max(SIMULATED_CROPS, len(self._videos)):
-            crops += plan_row(random, next_video, training, config, labeled=False)[0]
-        _, classes, whole = row_labels(crops, training)
-
-        def rates(classes: np.ndarray, rows: int) -> np.ndarray:
-            return np.bincount(classes, minlength=len(training.classes)) / rows
-
-        cropped = rates(classes[whole], sum(crop.rows for crop in crops))
-        uncut = rates(
-            np.concatenate([c for _, c in self._instances]), training.rows[self._videos].sum()
-        )
-        bias = np.divide(cropped, uncut, out=np.ones(len(uncut)), where=cropped > 0)
-        return training.class_rates * bias
-
     @property
     def share_of_classes_per_video(self) -> float:
-        present = [len(set(classes)) for _, classes in self._instances if len(classes)]
+        present = [len(set(classes)) for _, classes in self.instances if len(classes)]
         return float(np.mean(present)) / len(self.training.classes)
 
     @cached_property
     def coexisting(self) -> np.ndarray:
         """`[classes, classes]`: whether two instances of these classes ever share a span."""
         together = np.zeros((len(self.training.classes),) * 2, bool)
-        for segments, classes in self._instances:
+        for segments, classes in self.instances:
             order = segments[:, 0].argsort()
             segments, classes = segments[order], classes[order]
             for later in range(1, min(len(segments), NEIGHBOURS + 1)):

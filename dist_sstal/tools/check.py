@@ -9,8 +9,9 @@ import torch
 
 from dist_sstal.config import Config, Settings
 from dist_sstal.errors import some_of
+from dist_sstal.model.head.matching import FINEST_RANGE, SAME_LENGTH
 from dist_sstal.model.head.points import Points
-from dist_sstal.model.head.targets import FINEST_RANGE, SAME_LENGTH, assign
+from dist_sstal.model.head.targets import assign
 from dist_sstal.segments import length
 from dist_sstal.store.contents import Contents
 from dist_sstal.store.manifest import Role

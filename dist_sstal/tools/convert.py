@@ -1,6 +1,5 @@
 """ActionFormer's checkpoint, YAML and annotations as one of our models. No pickled code runs."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -9,44 +8,17 @@ import pydantic
 import torch
 import yaml
 from pydantic import BaseModel, NonNegativeInt, PositiveInt
-from torch import Tensor
 
 from dist_sstal.config import Config
-from dist_sstal.errors import UserError, some_of
+from dist_sstal.errors import UserError
 from dist_sstal.formats.text import Name, Positive, checked, read_json, read_text
-from dist_sstal.model.model_file import ModelCard, Weights
+from dist_sstal.model.actionformer_weights import SAME_RUN, converted_weights
+from dist_sstal.model.card import ModelCard
+from dist_sstal.model.model_file import Weights
 from dist_sstal.streams.training_set import ANY_ACTION
 
 _ARCHITECTURES = "ActionFormer's THUMOS14 or ActivityNet architecture, or its CNN backbone"
 _ANNOTATIONS = "the JSON that ActionFormer trained on, with a label and label_id for each action"
-_SAME_RUN = "Give the YAML that the checkpoint was trained with."
-
-# Applied in order, these turn the name of one of our weights into theirs.
-_RENAMES = (
-    (r"^embedding\.(\d)\.conv", r"backbone.embd.\1.conv"),
-    (r"^embedding\.(\d)\.norm", r"backbone.embd_norm.\1"),
-    (r"^blocks\.([01])\.", r"backbone.stem.\1."),
-    (r"^blocks\.(\d+)", lambda block: f"backbone.branch.{int(block[1]) - 2}"),
-    (r"attention_norm", "ln1"),
-    (r"attention\.(query|key|value)\.0", r"attn.\1_conv.conv"),
-    (r"attention\.(query|key|value)\.1", r"attn.\1_norm"),
-    (r"attention\.(query|key|value)\.2", r"attn.\1"),
-    (r"attention\.output", "attn.proj"),
-    (r"attention_scale", "drop_path_attn.scale"),
-    (r"mlp\.0", "ln2"),
-    (r"mlp\.1", "mlp.0"),
-    (r"mlp_scale", "drop_path_mlp.scale"),
-    (r"expand", "conv1.conv"),
-    (r"reduce", "conv2.conv"),
-    (r"skip", "downsample.conv"),
-    (r"^level_norms", "neck.fpn_norms"),
-    (r"^classifier\.output", "cls_head.cls_head.conv"),
-    (r"^regressor\.output", "reg_head.offset_head.conv"),
-    (r"^classifier", "cls_head"),
-    (r"^regressor", "reg_head"),
-    (r"hidden\.(\d)\.conv", r"head.\1.conv"),
-    (r"hidden\.(\d)\.norm", r"norm.\1"),
-)
 
 
 # The keys of their YAML that prediction depends on, with their defaults.
@@ -139,7 +111,7 @@ def convert(checkpoint: Path, config: Path, annotations: Path) -> tuple[ModelCar
         window=dataset.num_frames,
         fps=rates.pop() if len(rates) == 1 else None,
     )
-    return card, _weights(_read_checkpoint(checkpoint), card, checkpoint)
+    return card, converted_weights(_read_checkpoint(checkpoint), card, checkpoint)
 
 
 def _read_recipe(path: Path) -> _Recipe:
@@ -203,7 +175,7 @@ def _attention(model: _Model, resized: bool) -> dict[str, Any]:
     if model.use_abs_pe and not resized:
         raise UserError("we have model.use_abs_pe only with ActivityNet's force_upsampling.")
     if model.embd_dim % model.n_head:
-        raise UserError(f"model.n_head does not divide model.embd_dim. {_SAME_RUN}")
+        raise UserError(f"model.n_head does not divide model.embd_dim. {SAME_RUN}")
     return {
         "model.backbone": "transformer",
         "model.heads": model.n_head,
@@ -225,34 +197,3 @@ def _read_checkpoint(path: Path) -> Weights:
             f"{path} is damaged, holds pickled code, or has no state_dict_ema. "
             "Give a checkpoint as ActionFormer's train.py writes it."
         ) from error
-
-
-def _weights(theirs: Weights, card: ModelCard, path: Path) -> Weights:
-    def take(name: str, shape: torch.Size) -> Tensor:
-        if name.endswith(("attn.scale", "mlp.scale")) and not card.model.drop_path:
-            return torch.ones(shape)  # their branches are scaled only along with drop-path
-        if name not in theirs:
-            raise UserError(f"{path} has no {name}. {_SAME_RUN}")
-        value = theirs.pop(name)
-        if not value.isfinite().all():
-            raise UserError(f"{path}: {name} is not finite. Give an earlier checkpoint.")
-        moved = value.movedim(-1, 0) if len(shape) == 3 == value.dim() else value  # taps first
-        if moved.squeeze().shape != tuple(size for size in shape if size != 1):
-            raise UserError(f"{path}: {name} has the wrong shape, {[*value.shape]}. {_SAME_RUN}")
-        return moved.reshape(shape).clone(memory_format=torch.contiguous_format)
-
-    with torch.device("meta"):
-        shapes = {name: value.shape for name, value in card.build().named_parameters()}
-    levels = range(shapes.pop("level_scales")[0])
-    ours = {name: take(_their_name(name), shape) for name, shape in shapes.items()}
-    scales = [take(f"reg_head.scale.{level}.scale", torch.Size()) for level in levels]
-    if theirs:
-        raise UserError(f"{path} also holds {some_of(sorted(theirs), 3)}. {_SAME_RUN}")
-    unchanged = {"mean": torch.zeros(card.channels), "deviation": torch.ones(card.channels)}
-    return ours | unchanged | {"level_scales": torch.stack(scales)}
-
-
-def _their_name(name: str) -> str:
-    for pattern, replacement in _RENAMES:
-        name = re.sub(pattern, replacement, name)
-    return name

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dist_sstal.config import Config, read_settings
 from dist_sstal.errors import UserError
 from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.inference.shortlist import shortlist
-from dist_sstal.model.model_file import ModelCard, load_model
+from dist_sstal.model.card import ModelCard
+from dist_sstal.model.model_file import load_model
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.segments import Actions
 from dist_sstal.store.reader import PackedData
@@ -71,9 +71,3 @@ def _doubts(found: Actions, card: ModelCard) -> np.ndarray:
     assert plausible.scores is not None
     classes = np.array([card.classes.index(label) for label in plausible.labels], np.int64)
     return np.bincount(classes, 1 - plausible.scores, len(card.classes))
-
-
-def run_config(run: Path) -> Config:
-    if not RunFolder(run).config.is_file():
-        raise UserError(f"{run} is not a run folder. Name the --out of `dist-sstal train`.")
-    return Config.of(read_settings(RunFolder(run).config))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dist_sstal.config import Config, Settings
+from dist_sstal.config import Config, Settings, without_autos
 from dist_sstal.errors import UserError
 from dist_sstal.streams.survey import Survey
 
@@ -12,12 +12,11 @@ LONGEST_ROW = 2304
 SHORT_ACTION = 8  # rows; moving or hiding a few would wipe out anything shorter
 
 
-def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None = None) -> Config:
-    """`saved` is the config of the run being resumed, which keeps what its rules once gave."""
-    settings = dict(given)
+def resolve(given: Settings, survey: Survey, ranks: int) -> Config:
+    settings = without_autos(given)
 
     def rule(key: str, value: object) -> Config:
-        settings.setdefault(key, saved[key] if saved else value)
+        settings.setdefault(key, value)
         return Config.of(settings)
 
     if not len(survey.action_lengths):
@@ -49,12 +48,9 @@ def resolve(given: Settings, survey: Survey, ranks: int, saved: Settings | None 
     # Where a video shows few of the classes, its mean features tell which, and must stay.
     config = rule("augment.offset", round(survey.share_of_classes_per_video, 2))
     rule("npl.scenes", config.augment.offset >= 0.5)
-    # Constants, but as rules they leave a resumed run the values that it began with.
-    for key, value in {"augment.gain": 0.4, "augment.echo": 0.4, "npl.weight": 2}.items():
-        rule(key, value)
     gentle = np.median(survey.action_lengths) < SHORT_ACTION
-    rule("augment.shift", 0 if gentle else config.augment.shift)
-    rule("augment.mask", 0 if gentle else config.augment.mask)
+    rule("augment.shift", 0 if gentle else 0.5)
+    rule("augment.mask", 0 if gentle else 0.15)
 
     snippets_per_step = config.batch.labeled * config.batch.row_length
     passes = 30 * survey.video_lengths.sum() / snippets_per_step

@@ -1,6 +1,5 @@
 """The student and its moving-average teacher, each in a DeepSpeed engine, under any ZeRO stage."""
 
-import copy
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,7 +12,7 @@ from torch import Tensor, nn
 from dist_sstal.cluster import collectives
 from dist_sstal.cluster.device import current_device, wants_bf16
 from dist_sstal.config import Config
-from dist_sstal.model.detector import Detector, Head
+from dist_sstal.model.detector import Detector
 from dist_sstal.model.model_file import Weights
 from dist_sstal.training.deepspeed_config import deepspeed_config
 from dist_sstal.training.schedule import Rates
@@ -22,14 +21,12 @@ MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 class Engines:
-    def __init__(self, student: Detector, teacher: Detector | None, config: Config) -> None:
-        """Without a `teacher`, it starts as a copy of the student."""
+    def __init__(self, student: Detector, teacher: Detector, config: Config) -> None:
         self.config, device = config, current_device()
-        teacher = teacher or copy.deepcopy(student)
         for detector in (student, teacher):
             detector.to(device)
             detector.bf16 = wants_bf16(config.precision, device)
-            detector.recompute = config.runtime.recompute
+            detector.backbone.recompute = config.runtime.recompute
             if config.runtime.compile:
                 detector.compile(dynamic=False)
         self.standardize = teacher.standardize
@@ -42,7 +39,7 @@ class Engines:
         # An engine without an optimizer can only be whole or fully sharded.
         self.teacher = _engine(teacher, None, config, 3 if config.zero == 3 else 0)
         self.teacher.eval()
-        self._pairs = list(teacher.parameters()), list(student.parameters())
+        self._pairs = _averaged(teacher), _averaged(student)
         if config.zero:  # or a run whose steps were all skipped would have nothing to save
             self._allocate_optimizer_state()
 
@@ -115,7 +112,7 @@ class Engines:
             # DeepSpeed links the state after the first parameter group's step, missing the second.
             self.student.optimizer._hp_optimizer_states_linked = False
             self.student.optimizer._lazy_init_hp_params_optimizer_state()
-        for name, parameter in self.student.module.named_parameters():
+        for name, parameter in _trained(self.student.module).items():
             for moment in MOMENTS:
                 yield f"{moment}/{name}", parameter, moment
 
@@ -123,9 +120,9 @@ class Engines:
         """Adam and ZeRO create their state in the first step, so take one that changes nothing."""
         mean, length = self.student.module.mean, self.config.model.coarsest_stride
         crop = torch.ones(1, length, dtype=torch.int64, device=mean.device)
-        hooks = [p.register_hook(torch.zeros_like) for p in self.student.parameters()]
+        hooks = [p.register_hook(torch.zeros_like) for p in _trained(self.student).values()]
         for _ in self.micro_batches(1):
-            logits, segments = self.student(mean.new_zeros(1, length, len(mean)), crop)
+            logits, segments, _ = self.student(mean.new_zeros(1, length, len(mean)), crop)
             still = Rates(*mean.new_zeros(len(Rates._fields)))
             self.update_student(logits.sum() + segments.sum(), still)
         for hook in hooks:
@@ -134,10 +131,10 @@ class Engines:
             entry["step"].zero_()
 
     def _optimizer(self, student: Detector) -> torch.optim.AdamW:
-        parameters = list(student.parameters())
+        parameters = _trained(student).values()
         groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if p.dim() > 1]},
-            {"params": [p for p in parameters if p.dim() == 1], "weight_decay": 0.0},
+            {"params": [p for p in parameters if p.dim() <= 1], "weight_decay": 0.0},
         ]
         optimizer = torch.optim.AdamW(
             groups,
@@ -166,6 +163,16 @@ class Engines:
         self.skipped[1] *= skipped
 
 
+def _trained(module: nn.Module) -> dict[str, nn.Parameter]:
+    return {name: p for name, p in module.named_parameters() if p.requires_grad}
+
+
+def _averaged(detector: Detector) -> list[Tensor]:
+    """What the teacher follows: the weights, and any running statistics of a user's backbone."""
+    buffers = [buffer for buffer in detector.backbone.buffers() if buffer.is_floating_point()]
+    return [*detector.parameters(), *buffers]
+
+
 def _engine(
     detector: Detector, optimizer: torch.optim.Optimizer | None, config: Config, stage: int
 ) -> Any:
@@ -173,7 +180,7 @@ def _engine(
     utils.groups._WORLD_GROUP = torch.distributed.group.WORLD  # its copy would lose our timeout
     warnings.filterwarnings("ignore", r"`torch\.distributed\.\w+` is deprecated")  # its calls
     if stage == 3:  # one gather for each block, instead of one for each of its small layers
-        utils.set_z3_leaf_modules(detector, [type(detector.blocks[0]), Head])
+        utils.set_z3_leaf_modules(detector, detector.block_types())
     settings = deepspeed_config(config, stage)
     return deepspeed.initialize(model=detector, optimizer=optimizer, config=settings)[0]
 

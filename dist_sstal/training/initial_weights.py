@@ -6,49 +6,46 @@ import torch
 
 from dist_sstal.config import Config, Settings
 from dist_sstal.errors import UserError
-from dist_sstal.model.model_file import ModelCard, Weights, load_model
+from dist_sstal.model.backbones.contract import Backbone
+from dist_sstal.model.card import ModelCard
+from dist_sstal.model.detector import Detector
+from dist_sstal.model.model_file import build_detector, read_model
 from dist_sstal.store.reader import PackedData
 from dist_sstal.streams.survey import Survey
 
-_CLASS_AXES = {"classifier.output.weight": 1, "classifier.output.bias": 0}
 _FREE = ("model.drop_path", "model.class_agnostic")
 
 
-def inherited_settings(data: PackedData, given: Settings, saved: Settings | None) -> Settings:
-    """`given`, with the architecture of its `init` model, which a resumed run needs no more."""
-    if saved:
-        return {k: v for k, v in saved.items() if k == "init" or k.startswith("model.")} | given
+def inherited_settings(data: PackedData, given: Settings) -> Settings:
+    """`given`, with the architecture of its `init` model."""
     path = Path(given["init"])
-    card, _ = load_model(path)
+    card, _ = read_model(path)
     card.check_fits(data)
     inherited = {f"model.{key}": value for key, value in card.model.model_dump().items()}
     asked = Config.of(given).settings()
     for key, value in inherited.items():
-        if key in given and key not in _FREE and asked[key] != value:
+        if key in given and key not in _FREE and asked[key] != value and not _own_code(key, value):
             raise UserError(f"{key} is {asked[key]}, but {value} in --init {path}. Leave it out.")
     return inherited | given
 
 
-def initial_weights(card: ModelCard, survey: Survey, config: Config) -> Weights:
+def initial_detector(
+    card: ModelCard, backbone: type[Backbone], survey: Survey, config: Config
+) -> Detector:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(config.seed)
-        weights = card.build().state_dict()
+        detector = build_detector(card, None, backbone)
     if config.init:
-        return _carried_over(Path(config.init), weights, card.classes)
-    if card.model.standardize:
+        known, weights = read_model(Path(config.init))
+        number = {name: place for place, name in enumerate(known.classes)}
+        shared = {n: number[name] for n, name in enumerate(card.classes) if name in number}
+        detector.inherit(build_detector(known, weights, backbone), shared)
+    elif card.model.standardize:
         mean, deviation = (torch.from_numpy(x).float() for x in survey.channel_statistics)
-        weights |= {"mean": mean, "deviation": deviation}
-    return weights
+        detector.mean, detector.deviation = mean, deviation
+    return detector
 
 
-def _carried_over(path: Path, fresh: Weights, classes: list[str]) -> Weights:
-    """Everything from the model, except that a class new to it starts afresh."""
-    card, detector = load_model(path)
-    weights = detector.state_dict()
-    for key, axis in _CLASS_AXES.items():
-        for number, name in enumerate(classes):
-            if name in card.classes:
-                known = weights[key].select(axis, card.classes.index(name))
-                fresh[key].select(axis, number).copy_(known)
-        weights[key] = fresh[key]
-    return weights
+def _own_code(key: str, value: object) -> bool:
+    """A user's backbone may have moved to another module since."""
+    return key == "model.backbone" and ":" in str(value)

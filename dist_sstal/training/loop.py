@@ -1,5 +1,6 @@
 """The training loop, from a checkpoint or from the start."""
 
+import copy
 import time
 from contextlib import closing
 from threading import Event
@@ -9,19 +10,24 @@ from dist_sstal.cluster.device import current_device
 from dist_sstal.cluster.preemption import Stopped
 from dist_sstal.config import Config
 from dist_sstal.errors import UserError
-from dist_sstal.model.model_file import ModelCard, Weights
+from dist_sstal.model.card import ModelCard
+from dist_sstal.model.model_file import Weights, build_detector
 from dist_sstal.runs import checkpoints
 from dist_sstal.runs.checkpoints import Checkpoint, Progress
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.runs.tracking import Tracker
+from dist_sstal.streams.batch import Needs
+from dist_sstal.streams.class_facts import class_facts
 from dist_sstal.streams.loader import Loaded, Loader
 from dist_sstal.streams.survey import Survey
 from dist_sstal.training.engines import Engines
 from dist_sstal.training.gpu_replay import runner
-from dist_sstal.training.initial_weights import initial_weights
+from dist_sstal.training.initial_weights import initial_detector
+from dist_sstal.training.objective import Objective
+from dist_sstal.training.parts import Parts
 from dist_sstal.training.schedule import rates_at
 from dist_sstal.training.step import Outcome, Step
-from dist_sstal.training.step_metrics import step_figures
+from dist_sstal.training.step_metrics import step_metrics
 
 MOST_SKIPS_IN_A_ROW = 20
 
@@ -29,7 +35,12 @@ MOST_SKIPS_IN_A_ROW = 20
 class Trainer:
     @collectives.in_contact()
     def __init__(
-        self, card: ModelCard, survey: Survey, config: Config, resumed: Checkpoint | None
+        self,
+        card: ModelCard,
+        survey: Survey,
+        config: Config,
+        parts: Parts,
+        resumed: Checkpoint | None,
     ) -> None:
         self.survey, self.config = survey, config
         self.progress = resumed.progress if resumed else Progress()
@@ -40,14 +51,29 @@ class Trainer:
                     f"The ranks found different checkpoints, of steps {sorted(starts)}. "
                     "Put --out on a file system that all nodes share."
                 )
-            self.loader = Loader(survey, config, self.progress.cursors)
-            weights = resumed.parts["student"] if resumed else initial_weights(card, survey, config)
-        teacher = card.build(resumed.parts["teacher"]) if resumed else None
-        self.engines = Engines(card.build(weights), teacher, config)
-        self.step = Step(self.engines, survey, config).to(current_device())
+            if resumed:
+                student, teacher = (
+                    build_detector(card, resumed.parts[side], parts.backbone)
+                    for side in ("student", "teacher")
+                )
+            else:
+                student = initial_detector(card, parts.backbone, survey, config)
+                teacher = copy.deepcopy(student)
+            backbone = student.backbone
+            needs = Needs(
+                backbone.rows_between_videos, backbone.branches, parts.method.uses_unlabeled
+            )
+            self.loader = Loader(survey, config, needs, self.progress.cursors)
+        self.engines = Engines(student, teacher, config)
+        method = parts.method(config, class_facts(survey, config, needs.gap))
+        self.step = Step(
+            self.engines, method, Objective(parts.terms, config), len(card.classes), config
+        )
+        self.step.to(current_device())
         if resumed:
             self.engines.load_optimizer_state(resumed.parts["optimizer"])
-            self.step.load_state_dict(resumed.parts["step"])
+            stored = resumed.parts["step"]
+            self.step.load_state_dict({name: stored[name] for name in self.step.state_dict()})
 
     @collectives.in_contact()
     def fit(self, folder: RunFolder, tracker: Tracker | None, warned: Event) -> None:
@@ -100,7 +126,8 @@ class Trainer:
         return in_a_row
 
     def _log(self, tracker: Tracker | None, loaded: Loaded, outcome: Outcome) -> None:
-        figures = step_figures(outcome, loaded, self.survey.training)
+        terms = [term.name for term in self.step.objective.terms]
+        figures = step_metrics(outcome, terms, loaded, self.survey.training)
         totals = {
             "step": loaded.step,
             "seconds": time.monotonic() - self._began,

@@ -1,4 +1,4 @@
-"""One training step: teacher, rank, gather, filter, student, update."""
+"""One training step. The method's part of it (teacher, rank, gather, filter) is in `methods/`."""
 
 from typing import NamedTuple
 
@@ -7,32 +7,24 @@ from torch import Tensor, nn
 
 from dist_sstal.augment.background import mix_background
 from dist_sstal.augment.noise import perturb
-from dist_sstal.augment.views import carry
 from dist_sstal.cluster import collectives
 from dist_sstal.config import Config
-from dist_sstal.model.detector import Prediction
-from dist_sstal.model.head.losses import distance_iou_loss, focal_loss
+from dist_sstal.losses.contract import Lesson
+from dist_sstal.methods.contract import Method, Teaching
 from dist_sstal.model.head.points import Points
-from dist_sstal.model.head.targets import Targets, assign, one_hot
-from dist_sstal.pseudo.consistency import consistency_loss
-from dist_sstal.pseudo.filter import keep, thresholds
-from dist_sstal.pseudo.gather import Bank
-from dist_sstal.pseudo.rank import rank
-from dist_sstal.pseudo.teacher import propose
-from dist_sstal.streams.batch import Batch, Instances, take
-from dist_sstal.streams.survey import Survey
+from dist_sstal.pseudo.teacher import Unlabeled
+from dist_sstal.streams.batch import Batch, Supervision, take
 from dist_sstal.training.engines import Engines
+from dist_sstal.training.objective import Objective
 from dist_sstal.training.schedule import Rates
-
-LOSSES = ("classification", "regression", "consistency")
+from dist_sstal.training.supervision import Syllabus, syllabus
 
 
 class Outcome(NamedTuple):
     """What a step leaves on the device, to be read only when it is logged."""
 
-    losses: Tensor  # [rows, len(LOSSES)] this rank's share of the loss
-    pseudo: Instances | None
-    thresholds: Tensor | None
+    losses: Tensor  # [terms, 2] this rank's share, at labelled and at unlabelled points
+    teaching: Teaching | None
 
 
 class Step(nn.Module):
@@ -40,84 +32,55 @@ class Step(nn.Module):
 
     positives: Tensor
     snippets: Tensor
-    class_rates: Tensor
-    coexisting: Tensor
 
-    def __init__(self, engines: Engines, survey: Survey, config: Config) -> None:
+    def __init__(
+        self, engines: Engines, method: Method, objective: Objective, classes: int, config: Config
+    ) -> None:
         super().__init__()
-        self.engines, self.config = engines, config
-        self.bank = Bank(config.npl.bank_steps, config.batch.unlabeled, config.batch.instances)
+        self.engines, self.method, self.objective = engines, method, objective
+        self.classes, self.config = classes, config
         self.register_buffer("positives", torch.zeros(()))
         self.register_buffer("snippets", torch.zeros((), dtype=torch.int64))
-        rates = torch.from_numpy(survey.class_rates_in_rows(config)).float()
-        self.register_buffer("class_rates", rates, persistent=False)
-        self.register_buffer("coexisting", torch.from_numpy(survey.coexisting), persistent=False)
 
     def forward(self, batch: Batch, rates: Rates) -> Outcome:
         config, engines = self.config, self.engines
-        features = engines.standardize(
-            mix_background(batch.features, batch.background, batch.background_share)
-        )
-        labels, labeled = batch.labels, len(batch.labels.weight)
-        truth = one_hot(labels.classes, len(self.class_rates))
-        pseudo = bars = None
+        mixed = mix_background(batch.features, batch.background, batch.background_share)
+        features = engines.standardize(mixed)
 
-        if views := batch.teacher_views:
-            unlabeled = features[labeled:], batch.scenes[labeled:]
-            candidates = propose(engines.teacher, *unlabeled, views, config)
-            ranked = rank(candidates, self.coexisting, config.batch.instances, config.npl)
-            self.bank.gather(ranked, (views[0].crop > 0).sum(1) * config.npl.speeds[0])
-            bars = thresholds(self.bank, self.class_rates, config.npl)
-            pseudo, taught = keep(ranked, bars, self.coexisting, config.npl)
-            labels = Instances(*map(torch.cat, zip(labels, pseudo, strict=True)))
-            truth = torch.cat([truth, taught])
+        # The teacher
+        teaching = self._teach(features, batch) if batch.teacher_views else None
+        points = Points.of(batch.view.crop, config.model.levels)
+        taught = syllabus(batch, teaching, points, self.classes, config)
+        self._count(batch, taught, rates)
 
-        inputs = (
-            perturb(features, batch.view, batch.noise, batch.scenes, config.augment),
-            batch.view.crop,
-            batch.noise.gates,
-        )
-        targets = self._targets(batch, labels, truth)
-        weights = self._loss_weights(batch, targets, rates)
+        # The student, and the update
+        shown = perturb(features, batch.view, batch.noise, batch.scenes, config.augment)
         losses = []
         for rows in engines.micro_batches(len(features)):
-            prediction = engines.student(*take(inputs, rows))
-            losses.append(self._losses(prediction, take(targets, rows)) * weights[rows])
+            prediction = engines.student(
+                shown[rows], batch.view.crop[rows], batch.noise.gates[rows]
+            )
+            targets, scores, kinds = take(taught, rows)
+            lesson = Lesson(prediction, targets, scores, points._replace(crop=points.crop[rows]))
+            losses.append(self.objective(lesson, kinds, bool(teaching)) / self.positives)
             engines.update_student(losses[-1].sum(), rates)
         engines.update_teacher(rates)
-        return Outcome(torch.cat(losses).detach(), pseudo, bars)
+        return Outcome(torch.stack(losses).detach().sum(0), teaching)
 
-    def _targets(self, batch: Batch, labels: Instances, truth: Tensor) -> Targets:
-        levels, radius = self.config.model.levels, self.config.loss.center_radius
-        shown = labels._replace(segments=carry(labels.segments, batch.view.from_source))
-        points = Points.of(batch.view.crop, levels)
-        return assign(points, shown, len(self.class_rates), levels, radius, truth)
+    def _teach(self, features: Tensor, batch: Batch) -> Teaching:
+        rows = slice(-len(batch.teacher_views[0].crop), None)
+        positions = (batch.supervision[rows] == Supervision.UNLABELED).sum(1)
+        unlabeled = Unlabeled(features[rows], batch.scenes[rows], batch.teacher_views, positions)
+        with torch.no_grad():
+            return self.method.teach(self.engines.teacher, unlabeled)
 
-    def _losses(self, prediction: Prediction, targets: Targets) -> Tensor:
-        losses = (
-            focal_loss(prediction.logits, targets, self.config.loss.label_smoothing),
-            distance_iou_loss(prediction.segments, targets),
-            consistency_loss(prediction.segments, targets, self.config.batch.instances),
-        )
-        return torch.stack(losses, 1)
+    def _count(self, batch: Batch, taught: Syllabus, rates: Rates) -> None:
+        """Losses are divided by a moving average of the labelled positives on all ranks.
 
-    def _loss_weights(self, batch: Batch, targets: Targets, rates: Rates) -> Tensor:
-        """Divide by a moving average of the labelled positives on all ranks.
-
-        Unlabelled rows share that divisor, so that few pseudo labels mean a small loss.
+        Unlabelled points share that divisor, so that few pseudo labels mean a small loss.
         """
-        config, labeled = self.config, len(batch.labels.weight)
-        counts = torch.stack(
-            [targets.weight[:labeled].count_nonzero(), batch.view.crop.count_nonzero()]
-        )
+        labeled = taught.targets.weight * taught.kinds[..., 0]
+        counts = torch.stack([labeled.count_nonzero(), batch.view.crop.count_nonzero()])
         positives, snippets = collectives.all_sum(counts)
         self.positives.lerp_(positives.clamp(min=1).float(), rates.normalizer)
         self.snippets += snippets
-
-        weights = self.positives.new_ones(len(targets.weight), len(LOSSES))
-        weights[:, 1].fill_(config.loss.regression_weight)
-        weights[labeled:, 1] *= config.npl.regression
-        weights[:labeled, 2].fill_(0)
-        weights[labeled:, 2].fill_(config.npl.consistency)
-        weights[labeled:] *= config.npl.weight * config.batch.labeled / config.batch.unlabeled
-        return weights / self.positives

@@ -10,8 +10,9 @@ import torch
 
 from dist_sstal.cluster import collectives
 from dist_sstal.cluster.joining import join_ranks
-from dist_sstal.config import Config, Settings
+from dist_sstal.config import Config, Settings, without_autos
 from dist_sstal.errors import UserError, some_of
+from dist_sstal.model.model_file import build_detector
 from dist_sstal.packing.synthetic import write_synthetic
 from dist_sstal.runs import checkpoints
 from dist_sstal.runs.folder import RunFolder
@@ -25,6 +26,7 @@ from dist_sstal.streams.training_set import TrainingSet
 from dist_sstal.training.deepspeed_config import read_overlay
 from dist_sstal.training.defaults import resolve
 from dist_sstal.training.initial_weights import inherited_settings
+from dist_sstal.training.parts import Parts
 
 
 def train(out: Path, given: Settings, warned: Event | None = None) -> Result | None:
@@ -34,29 +36,23 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
     folder, main = RunFolder(out), collectives.is_main()
     with ExitStack() as stack:
         with collectives.together():
-            saved = folder.saved_settings()
             data = stack.enter_context(opened(asked.data))
-            if asked.init or (saved and saved["init"]):
-                given = inherited_settings(data, given, saved)
-                asked = Config.of(given)
-            labeled = choose_labeled(data, asked.labeled, asked.seed)
-            survey = Survey(TrainingSet(data, labeled, asked.model))
-            config = resolve(given, survey, collectives.world_size(), saved)
-            read_overlay(config)  # only to refuse a mistake in it now
+            survey, config = prepare(data, given, folder)
+            parts = Parts.of(config, given)
         with collectives.together():
             if main:
                 stack.enter_context(folder.locked())
-                run = (config, data.fingerprint, [data.ids[video] for video in labeled])
+                run = (config, data.fingerprint, [data.ids[v] for v in survey.training.labeled])
                 folder.check_same_run(*run)
-                folder.begin(*run)
-        _describe(survey.training, config)
+                folder.begin(*run, chosen=without_autos(given))
+        _describe(survey.training, config, parts)
 
         from dist_sstal.training.loop import Trainer  # slow, so only once the input is sound
 
         with collectives.together():
             resumed = checkpoints.load_newest(folder.checkpoints)
         card = model_card(survey, config)
-        trainer = Trainer(card, survey, config, resumed)
+        trainer = Trainer(card, survey, config, parts, resumed)
         del resumed
         tracker = None
         with collectives.together():
@@ -70,10 +66,30 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
             raise UserError(f"The GPU is out of memory. {advice}") from error
 
         weights = trainer.engines.weights(trainer.engines.teacher)
-        result = deliver(card, weights, survey.training, config, folder)
+        result = deliver(
+            card, build_detector(card, weights, parts.backbone), survey.training, config, folder
+        )
         if tracker and result:
             tracker.show({"step": config.steps} | {k: result[k] for k in ("mAP", "average_mAP")})
         return result
+
+
+def prepare(
+    data: PackedData, given: Settings, folder: RunFolder | None = None
+) -> tuple[Survey, Config]:
+    """The videos and the complete recipe of a new run, or of the one in `folder`."""
+    settings = without_autos(given)
+    if folder and (kept := folder.kept_settings()):
+        settings = kept | settings
+    elif Config.of(settings).init:
+        settings = inherited_settings(data, settings)
+    asked = Config.of(settings)
+    survey = Survey(TrainingSet(data, choose_labeled(data, asked.labeled, asked.seed), asked.model))
+    if folder and isinstance(asked.labeled, tuple):  # they may be too many for a config file
+        settings["labeled"] = folder.labeled
+    config = resolve(settings, survey, collectives.world_size())
+    read_overlay(config)  # only to refuse a mistake in it now
+    return survey, config
 
 
 @contextmanager
@@ -87,7 +103,7 @@ def opened(data: str | None) -> Iterator[PackedData]:
         yield PackedData(Path(scratch) / "synthetic")
 
 
-def _describe(training: TrainingSet, config: Config) -> None:
+def _describe(training: TrainingSet, config: Config, parts: Parts) -> None:
     data, say = training.data, collectives.say
     say(
         f"{config.data or 'Built-in synthetic set'}: {len(training.labeled):,} labelled and "
@@ -96,9 +112,9 @@ def _describe(training: TrainingSet, config: Config) -> None:
     absent = sorted(set(data.manifest.classes) - set(training.classes))
     if absent and not config.model.class_agnostic:
         say(f"No labelled video shows {some_of(absent)}, so the model cannot learn to find them.")
-    if config.method == "npl" and not len(training.unlabeled):
+    if parts.method.uses_unlabeled and not len(training.unlabeled):
         say("There are no unlabelled videos, so this run is supervised.")
-    elif config.method == "npl" and config.burn_in >= config.steps:
+    elif parts.method.uses_unlabeled and config.burn_in >= config.steps:
         say("--burn_in is not below --steps, so no unlabelled video is used.")
     if config.optimizer.warmup >= config.steps:
         say("--optimizer.warmup is not below --steps, so the learning rate only rises.")

@@ -6,11 +6,9 @@ import torch
 
 from dist_sstal.cluster.joining import join_ranks
 from dist_sstal.model.model_file import load_model
-from dist_sstal.runs.results import model_card
-from dist_sstal.streams.loader import Loader
 from dist_sstal.training.gpu_replay import runner
 from dist_sstal.training.schedule import rates_at
-from tests.helpers import logged, prepared
+from tests.helpers import loader_of, logged, prepared, trainer_of
 
 pytestmark = pytest.mark.gpu
 EAGER = {"runtime.cuda_graph": False}
@@ -36,11 +34,10 @@ def test_every_zero_stage_continues_a_checkpoint_alike(train, tiny_run, tmp_path
 
 
 def test_the_step_never_waits_for_the_device(tiny_data):
-    from dist_sstal.training.loop import Trainer
 
     join_ranks(60)
     survey, config = prepared(tiny_data, {"labeled": "0.4", "burn_in": 0, **EAGER})
-    trainer = Trainer(model_card(survey, config), survey, config, None)
+    trainer = trainer_of(survey, config)
 
     def watched(batch, rates):
         torch.cuda.set_sync_debug_mode("error" if loaded.step > 1 else "default")
@@ -50,7 +47,7 @@ def test_the_step_never_waits_for_the_device(tiny_data):
             torch.cuda.set_sync_debug_mode("default")
 
     run = runner(watched, config)
-    for loaded in Loader(survey, config, {}).batches(1):
+    for loaded in loader_of(survey, config).batches(1):
         outcome = run(loaded.batch, rates_at(loaded.step, config))
     assert outcome.losses.isfinite().all()
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from dist_sstal.config import Decode
 from dist_sstal.inference import localizer
-from tests.model.helpers import CHANNELS, small_card, stirred
+from dist_sstal.model.model_file import build_detector
+from tests.model.helpers import CHANNELS, decoding, small_card, stirred
 
 
 @pytest.mark.parametrize(
@@ -14,8 +14,8 @@ from tests.model.helpers import CHANNELS, small_card, stirred
 )
 def test_a_video_in_pieces_gives_what_it_gives_whole(model, monkeypatch):
     # Neither limit is reached and no score is lowered, so every point shows in the result.
-    card = small_card(Decode(candidates=10**4, detections=10**4, sigma=1e12), **model)
-    detector = stirred(card.build())
+    card = small_card(decoding(candidates=10**4, detections=10**4, sigma=1e12), **model)
+    detector = stirred(build_detector(card))
     lengths = []
     detector.register_forward_pre_hook(lambda _, inputs: lengths.append(inputs[0].shape[1]))
     features = np.random.default_rng(0).standard_normal((601, CHANNELS), np.float32)
@@ -39,8 +39,8 @@ def test_a_video_in_pieces_gives_what_it_gives_whole(model, monkeypatch):
 
 @torch.inference_mode()
 def test_a_long_video_keeps_the_best_candidates_of_all_pieces(monkeypatch):
-    card = small_card(Decode(candidates=40, span=100))
-    finder = localizer.Localizer(card, stirred(card.build()), "fp32")
+    card = small_card(decoding(candidates=40, span=100))
+    finder = localizer.Localizer(card, stirred(build_detector(card)), "fp32")
     features = np.random.default_rng(0).standard_normal((2000, CHANNELS), np.float32)
     monkeypatch.setattr(localizer, "PIECE_ROWS", 1)
     every = [score for *_, scores in finder._candidates(features) for score in scores]

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from dist_sstal.config import Decode, Model
+from dist_sstal.config import Model
 from dist_sstal.inference.shortlist import score_at, shortlist
-from dist_sstal.model.model_file import ModelCard
+from dist_sstal.model.card import ModelCard
 from dist_sstal.segments import Actions
+from tests.model.helpers import decoding
 
 FOUND = Actions(
     np.array([[20.0, 30], [0, 10], [1, 11], [0, 10], [10, 20], [40, 50]]),
@@ -16,7 +17,9 @@ FOUND = Actions(
 def card(coexisting):
     time_base = {"stride": 1, "window": 1, "fps": 1, "channels": 1}
     classes = {"classes": ["cliff", "dive"], "coexisting": coexisting}
-    return ModelCard(model=Model(), decode=Decode(), threshold=0.3, **time_base, **classes)
+    return ModelCard(
+        model=Model(width=8, levels=1), decode=decoding(), threshold=0.3, **time_base, **classes
+    )
 
 
 def test_duplicates_rivals_and_low_scores_go_and_the_rest_is_in_order_of_time():

@@ -1,6 +1,7 @@
 """What a release stored must open whole in every later one. Never regenerate these fixtures."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -11,13 +12,14 @@ import torch
 
 import dist_sstal
 from dist_sstal.cli import main
-from dist_sstal.config import read_settings
 from dist_sstal.formats.extractor_record import read_extractor
 from dist_sstal.runs import checkpoints
+from dist_sstal.runs.folder import RunFolder
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
 from dist_sstal.store.verify import verify_shards
-from tests.helpers import logged
+from dist_sstal.training.whole_run import prepare
+from tests.helpers import ROOT, logged, trainer_of
 
 ROLES = {"a": Role.LABELED, "b": Role.LABELED, "c": Role.UNLABELED, "d": Role.EVALUATION}
 ACTIONS = [("stir", 2.0, 5.0), ("pour", 9.0, 11.0)]
@@ -35,7 +37,7 @@ def features(name):
 
 @pytest.fixture(params=["format-1"])
 def stored(request, tmp_path, monkeypatch):
-    shutil.copytree(Path(__file__).parent / "fixtures" / request.param, tmp_path / "copy")
+    shutil.copytree(ROOT / "tests" / "fixtures" / request.param, tmp_path / "copy")
     monkeypatch.chdir(tmp_path / "copy")
 
 
@@ -63,22 +65,21 @@ def test_the_model_detects_what_it_did(stored):
 
 
 def test_the_checkpoint_loads_whole_and_trains_on(stored):
-    from dist_sstal.cluster.joining import join_ranks
-    from dist_sstal.runs.results import model_card
-    from dist_sstal.training.loop import Trainer
     from tests.helpers import prepared
 
-    join_ranks(60)
-    survey, config = prepared("packed", read_settings(Path("run/config.yaml")))
+    survey, config = prepared("packed", RunFolder(Path("run")).saved_settings())
     resumed = checkpoints.load_newest(Path("run/checkpoints"))
-    trainer = Trainer(model_card(survey, config), survey, config, resumed)
+    trainer = trainer_of(survey, config, resumed)
     loaded = {
         f"{part}:{name}": value.cpu()
         for part, tensors in trainer.state().items()
         for name, value in tensors.items()
     }
     [file] = Path("run/checkpoints").glob("*/tensors.safetensors")
-    torch.testing.assert_close(loaded, safetensors.torch.load_file(file), rtol=0, atol=0)
+    stored = safetensors.torch.load_file(file)
+    for name, value in stored.items():
+        today = re.sub(r"(?<=[:/])blocks", "backbone.blocks", name).replace(":bank", ":method.bank")
+        torch.testing.assert_close(loaded[today], value, rtol=0, atol=0)
 
     main(["train", "--config", "run/config.yaml", "--out", "run", "--steps", str(STEPS + 10)])
     assert logged(Path("run"), "step") == [30, STEPS, STEPS + 10]
@@ -86,12 +87,8 @@ def test_the_checkpoint_loads_whole_and_trains_on(stored):
 
 
 def test_a_run_resumes_with_its_own_recipe_whatever_the_defaults_are_now(stored):
-    from dist_sstal.runs.folder import RunFolder
-    from dist_sstal.training.defaults import resolve
-    from tests.helpers import prepared
-
-    saved = RunFolder(Path("run")).saved_settings()
-    config = resolve({}, prepared("packed")[0], 1, saved)
+    folder = RunFolder(Path("run"))
+    saved, (_, config) = folder.saved_settings(), prepare(PackedData("packed"), {}, folder)
     assert (config.burn_in, config.npl.weight) == (saved["burn_in"], 1)
     assert (config.optimizer.hold, config.augment.gain, config.augment.echo) == (0, 0, 0)
     assert not config.npl.scenes

@@ -3,20 +3,25 @@
 import torch
 
 from dist_sstal.config import Decode, Model
-from dist_sstal.model.model_file import ModelCard
+from dist_sstal.model.card import ModelCard
 
 CHANNELS = 5
 ARCHITECTURES = {
     "transformer": {},
     "cnn": {"backbone": "cnn"},
+    "maxpool": {"backbone": "maxpool"},
     "global": {"positions": True, "global_last_level": True},
 }
+
+
+def decoding(**settings):
+    return Decode(**{"candidates": 2000, "detections": 200, "span": None} | settings)
 
 
 def small_card(decode=None, **model):
     return ModelCard(
         model=Model(**{"width": 16, "levels": 3, "heads": 2, "window": 5} | model),
-        decode=decode or Decode(),
+        decode=decode or decoding(),
         channels=CHANNELS,
         classes=["a", "b", "c"],
         stride=4,

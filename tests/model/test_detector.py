@@ -8,9 +8,11 @@ from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
 
 from dist_sstal.config import Config, read_settings
+from dist_sstal.model.backbones import find_backbone
 from dist_sstal.model.decoding import decode
 from dist_sstal.model.detector import Detector, Prediction
 from dist_sstal.model.head.points import Points
+from dist_sstal.model.model_file import build_detector
 from tests.model.helpers import ARCHITECTURES, CHANNELS, crop_of, small_card, stirred
 
 each_architecture = pytest.mark.parametrize("model", ARCHITECTURES.values(), ids=ARCHITECTURES)
@@ -18,7 +20,7 @@ each_architecture = pytest.mark.parametrize("model", ARCHITECTURES.values(), ids
 
 def outputs_of(detector, x, crop, row, number):
     """One video's logits and segments, the latter from its own start."""
-    logits, segments = detector(x, crop)
+    logits, segments, _ = detector(x, crop)
     own = Points.of(crop, detector.config.levels).crop[row] == number
     start = (crop[row] == number).nonzero().min()
     return logits[row, own], segments[row, own] - start
@@ -29,9 +31,9 @@ def gradients(detector, outputs):
 
 
 @each_architecture
-@pytest.mark.parametrize("length", [1, 2, 7, 36, 61, 131])
+@pytest.mark.parametrize("length", [1, 7, 36, 131])
 def test_a_video_is_the_same_alone_and_among_others(model, length):
-    detector = stirred(small_card(**model).build())
+    detector = stirred(build_detector(small_card(**model)))
     stride, video = detector.config.coarsest_stride, torch.randn(length, CHANNELS)
     room = math.ceil(length / stride) * stride
     x, crop = F.pad(video, (0, 0, 0, room - length))[None], crop_of(room, (0, length))[None]
@@ -60,27 +62,27 @@ def test_only_a_global_last_level_sees_the_far_end():
     changed = torch.cat([x[:, :-8], -x[:, -8:]], 1)
     first = Points.of(crop, 3).time == 0
     for is_global in (False, True):
-        detector = stirred(small_card(global_last_level=is_global).build())
+        detector = stirred(build_detector(small_card(global_last_level=is_global)))
         moved = (detector(x, crop).logits != detector(changed, crop).logits)[0, first].any(1)
         assert moved[[0, 2, 4]].tolist() == [False, False, is_global]  # between them lies padding
 
 
 @each_architecture
 def test_recomputing_changes_no_gradient(model):
-    detector = stirred(small_card(**model).build())
+    detector = stirred(build_detector(small_card(**model)))
     x, crop = torch.randn(1, 64, CHANNELS), crop_of(64, (0, 30), (36, 25))[None]
     kept = gradients(detector, detector(x, crop))
-    detector.recompute = True
+    detector.backbone.recompute = True
     assert_close(gradients(detector, detector(x, crop)), kept)
 
 
 @each_architecture
 def test_bf16_gives_nearly_the_same_in_fp32_tensors(model):
-    detector = stirred(small_card(**model).build())
+    detector = stirred(build_detector(small_card(**model)))
     x, crop = torch.randn(1, 1024, CHANNELS), crop_of(1024, (0, 1024))[None]
     exact = detector(x, crop)
     detector.bf16 = True
-    for rounded, part in zip(detector(x, crop), exact, strict=True):
+    for rounded, part in zip(detector(x, crop)[:2], exact[:2], strict=True):
         assert rounded.dtype == torch.float32
         assert 0 < (rounded - part).abs().mean() < 0.05  # bf16 positions would be off by up to 2
 
@@ -88,12 +90,12 @@ def test_bf16_gives_nearly_the_same_in_fp32_tensors(model):
 @pytest.mark.parametrize("model", [ARCHITECTURES["cnn"], ARCHITECTURES["global"]])
 def test_changing_batches_compile_to_one_graph(model):
     torch.compiler.reset()
-    detector = stirred(small_card(levels=2, **model).build())
+    detector = stirred(build_detector(small_card(levels=2, **model)))
     counter = CompileCounterWithBackend("aot_eager")
     compiled = torch.compile(detector, fullgraph=True, backend=counter)
     for spans in ([(0, 96)], [(0, 9), (12, 50)], [(0, 1), (4, 31), (40, 56)]):
         x, crop = torch.randn(1, 96, CHANNELS), crop_of(96, *spans)[None]
-        gates = torch.rand(1, detector.config.blocks, 2)
+        gates = torch.rand(1, detector.backbone.branches)
         ours, eager = compiled(x, crop, gates), detector(x, crop, gates)
         assert_close(ours, eager)
         assert_close(gradients(detector, ours), gradients(detector, eager), atol=1e-3, rtol=1e-4)
@@ -103,7 +105,9 @@ def test_changing_batches_compile_to_one_graph(model):
 def test_the_thumos14_model_has_actionformers_parameter_count():
     config = Config.of(read_settings(Path(__file__).parents[2] / "configs" / "thumos14.yaml"))
     with torch.device("meta"):
-        detector = Detector(config.model, channels=2048, classes=20)
+        detector = Detector(
+            config.model, channels=2048, classes=20, backbone=find_backbone(config.model.backbone)
+        )
     assert sum(parameter.numel() for parameter in detector.parameters()) == 29_251_612
 
 

@@ -3,16 +3,21 @@ import safetensors.torch
 import torch
 from torch.testing import assert_close
 
-from dist_sstal.config import Decode
 from dist_sstal.errors import UserError
-from dist_sstal.model.model_file import FILE_NAME, FORMAT_VERSION, load_model, save_model
-from tests.model.helpers import ARCHITECTURES, CHANNELS, crop_of, small_card, stirred
+from dist_sstal.model.model_file import (
+    FILE_NAME,
+    FORMAT_VERSION,
+    build_detector,
+    load_model,
+    save_model,
+)
+from tests.model.helpers import ARCHITECTURES, CHANNELS, crop_of, decoding, small_card, stirred
 
 
 @pytest.mark.parametrize("model", ARCHITECTURES.values(), ids=ARCHITECTURES)
 def test_a_model_comes_back_from_its_file_or_its_folder(model, tmp_path):
-    card = small_card(Decode(sigma=0.7, span=99), **model)
-    detector = stirred(card.build())
+    card = small_card(decoding(sigma=0.7, span=99), **model)
+    detector = stirred(build_detector(card))
     detector.mean.normal_()
     save_model(tmp_path / FILE_NAME, card, detector.state_dict())
     x, crop = torch.randn(1, 32, CHANNELS), crop_of(32, (0, 29))[None]
@@ -47,7 +52,7 @@ def newer(path, card, weights):
 )
 def test_other_files_are_refused_by_name(write, message, tmp_path):
     card, path = small_card(), tmp_path / "other.safetensors"
-    write(path, card, card.build().state_dict())
+    write(path, card, build_detector(card).state_dict())
     with pytest.raises(UserError, match=message) as refusal:
         load_model(path)
     assert str(path) in str(refusal.value)

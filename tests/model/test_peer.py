@@ -12,6 +12,7 @@ from dist_sstal.cli.convert import convert
 from torch.testing import assert_close
 
 from benchmarks.programs import peer
+from dist_sstal import convert
 from dist_sstal.cli import main
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.model.head.points import Points

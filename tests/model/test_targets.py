@@ -3,7 +3,8 @@ import math
 import pytest
 import torch
 
-from dist_sstal.model.head.losses import distance_iou_loss, focal_loss
+from dist_sstal.losses.classification import focal_loss
+from dist_sstal.losses.regression import distance_iou_loss
 from dist_sstal.model.head.points import Points
 from dist_sstal.model.head.targets import Targets, assign
 from dist_sstal.streams.batch import Instances
@@ -122,8 +123,8 @@ def only(**parts):
 def test_focal_loss_by_hand(score, truth, smoothing, expected):
     logits, weight = torch.full((2, 2, 1), score).logit(), torch.tensor([[1, 0], [1, 0.5]])
     targets = only(classes=torch.full((2, 2, 1), float(truth)), class_weight=weight[..., None])
-    assert focal_loss(logits, targets, smoothing).tolist() == pytest.approx(
-        [expected, 1.5 * expected], rel=1e-5
+    assert focal_loss(logits, targets, smoothing).flatten().tolist() == pytest.approx(
+        [expected, 0, expected, 0.5 * expected], rel=1e-5
     )
 
 

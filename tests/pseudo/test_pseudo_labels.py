@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from dist_sstal.config import Npl
+from dist_sstal.losses.consistency import consistency_loss
 from dist_sstal.model.decoding import Candidates
 from dist_sstal.model.head.targets import Targets
-from dist_sstal.pseudo.consistency import consistency_loss
 from dist_sstal.pseudo.filter import keep, thresholds
 from dist_sstal.pseudo.gather import Bank
 from dist_sstal.pseudo.rank import SPREAD_PENALTY, Ranked, rank
@@ -119,4 +119,4 @@ def test_consistency_punishes_disagreement_but_not_a_shared_error():
     weight, slot = torch.tensor([[1.0, 1, 1, 1, 0]]), torch.tensor([[0, 0, 1, 1, 0]])
     predicted = torch.tensor([[[1.0, 10], [-1, 14], [25, 45], [25, 45], [99, 999]]])
     loss = consistency_loss(predicted, Targets(None, None, truth, weight, slot), slots=3)
-    assert loss.item() == pytest.approx(2 * (1 + 2) / 10)
+    assert loss[0].tolist() == pytest.approx([(1 + 2) / 10] * 2 + [0] * 3)

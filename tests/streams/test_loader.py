@@ -13,8 +13,8 @@ from dist_sstal.packing.synthetic import TIMELINE
 from dist_sstal.segments import Actions
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.writer import Video
-from dist_sstal.streams.loader import Loader
-from tests.helpers import pack_videos, prepared
+from dist_sstal.streams.batch import take
+from tests.helpers import loader_of, pack_videos, prepared
 
 VIDEO, ROW, ACTION = range(3)  # channels; ACTION is the class number from 1, or 0
 PLAIN = {
@@ -44,7 +44,7 @@ def perturbed(batch, config):
 
 def load(data, settings=()):
     survey, config = prepared(data, PLAIN | {"burn_in": 0, "steps": 20} | dict(settings))
-    return config, [loaded.batch for loaded in Loader(survey, config, {}).batches(1)]
+    return config, [loaded.batch for loaded in loader_of(survey, config).batches(1)]
 
 
 def test_crops_are_runs_of_one_video_aligned_and_apart(data):
@@ -71,7 +71,8 @@ def test_labels_cover_exactly_the_actions_that_the_student_sees(data, settings):
     config, batches = load(data, settings)
     time = torch.arange(config.batch.row_length)[:, None, None]
     for batch in batches:
-        labels, rows = batch.labels, config.batch.labeled
+        rows = config.batch.labeled
+        labels = take(batch.labels, slice(rows))
         shown = perturbed(batch, config) * (batch.view.crop > 0)[..., None]
         start, end = carry(labels.segments, batch.view.from_source[:rows]).unbind(-1)
         used = (labels.weight > 0) | labels.ignored
@@ -117,8 +118,8 @@ def test_crossover_borrows_from_the_same_crop(data):
 
 def test_cursors_resume_the_same_batches(data):
     survey, config = prepared(data, {"burn_in": 2})
-    whole = list(Loader(survey, config, {}).batches(1))
-    resumed = list(Loader(survey, config, whole[4].cursors).batches(6))
+    whole = list(loader_of(survey, config).batches(1))
+    resumed = list(loader_of(survey, config, whole[4].cursors).batches(6))
     torch.testing.assert_close([x.batch for x in resumed], [x.batch for x in whole[5:]])
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
-from dist_sstal.cli.convert import convert
 
+from dist_sstal import convert
 from dist_sstal.config import Decode, Model
 from dist_sstal.errors import UserError
 from dist_sstal.model.model_file import load_model
@@ -150,7 +150,7 @@ def test_several_frame_rates_leave_the_rate_open():
 
 def test_branches_trained_without_drop_path_are_not_scaled():
     write_inputs({"train_cfg.droppath": 0}, their_weights(scales=False))
-    assert all(block.mlp_scale.eq(1).all() for block in converted()[1].blocks)
+    assert all(block.mlp_scale.eq(1).all() for block in converted()[1].backbone.blocks)
 
 
 @pytest.mark.parametrize(

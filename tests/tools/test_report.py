@@ -2,17 +2,19 @@ import json
 import shutil
 
 import pytest
-from dist_sstal.cli.report import report
 from playwright.sync_api import expect, sync_playwright
 
+from dist_sstal import report
 from dist_sstal.cli.flags import bind
-from dist_sstal.config import Decode, Model
+from dist_sstal.config import Model
 from dist_sstal.errors import UserError
 from dist_sstal.formats.detections import write_detections
 from dist_sstal.formats.instances import from_rows
 from dist_sstal.metrics.average_precision import score
-from dist_sstal.model.model_file import ModelCard, save_model
+from dist_sstal.model.card import ModelCard
+from dist_sstal.model.model_file import build_detector, save_model
 from dist_sstal.tools.report.history import curves, pseudo_labels
+from tests.model.helpers import decoding
 
 BOLD, SCRIPT, ODD_VIDEO = "<b>", "</script>", "<i>$a &amp; b"
 TRUTH = {"first": [(BOLD, 0, 10), (SCRIPT, 20, 30), ("2024", 40, 50)], ODD_VIDEO: [(BOLD, 5, 9)]}
@@ -44,8 +46,8 @@ def run(tmp_path):
     result = score({video: from_rows(rows) for video, rows in TRUTH.items()}, detections, [0.5, 1])
     (tmp_path / "result.json").write_text(json.dumps(result))
     sizes = {"channels": 1, "classes": ["any"], "stride": 1, "window": 1, "fps": 1}
-    card = ModelCard(model=Model(width=8, levels=1), decode=Decode(), threshold=0.45, **sizes)
-    save_model(tmp_path / "model.safetensors", card, card.build().state_dict())
+    card = ModelCard(model=Model(width=8, levels=1), decode=decoding(), threshold=0.45, **sizes)
+    save_model(tmp_path / "model.safetensors", card, build_detector(card).state_dict())
     return tmp_path
 
 

@@ -9,13 +9,13 @@ from dist_sstal.segments import Actions
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
 from dist_sstal.store.writer import Video
-from dist_sstal.streams.loader import Loader
+from dist_sstal.streams.class_facts import class_rates_in_rows
 from dist_sstal.streams.rows import row_labels
 from dist_sstal.streams.survey import Survey
 from dist_sstal.streams.training_set import TrainingSet
 from dist_sstal.training.defaults import resolve
 from dist_sstal.training.schedule import rates_at
-from tests.helpers import pack_videos, prepared
+from tests.helpers import loader_of, pack_videos, prepared
 
 
 def video(number, rows, spans, labels):
@@ -56,12 +56,14 @@ def test_quotas_follow_what_unlabelled_rows_really_hold(tmp_path):
     first = video(0, 200, [(2, 10), (96, 104)], ["opening", "middle"])
     data = pack_videos(tmp_path / "data", [first, replace(first, id="hidden")])
     survey, config = prepared(data, {"labeled": "0.5", "burn_in": 0, "steps": 150})
-    batches = Loader(survey, config, {}).batches(1)
+    batches = loader_of(survey, config).batches(1)
     crops = [crop for loaded in batches for row in loaded.unlabeled_crops for crop in row]
     _, classes, whole = row_labels(crops, survey.training)
     middle, opening = np.bincount(classes[whole]) / sum(crop.rows for crop in crops)
     assert opening < middle / 2
-    assert survey.class_rates_in_rows(config) == pytest.approx([middle, opening], rel=0.25)
+    assert class_rates_in_rows(survey, config, config.model.coarsest_stride) == pytest.approx(
+        [middle, opening], rel=0.25
+    )
 
 
 def test_long_dense_recordings_may_yield_more_detections_than_actions(tmp_path):
@@ -84,6 +86,6 @@ def test_channel_statistics_see_the_whole_of_a_long_video(tmp_path):
 )
 def test_the_rate_rises_holds_and_falls(hold, shares):
     settings = {"optimizer.warmup": 2, "optimizer.hold": hold, "optimizer.learning_rate": 1}
-    config = Config.of(settings | {"steps": 6})
+    config = Config.of(settings | {"steps": 6, "optimizer.teacher_decay": 0.9})
     rates = [rates_at(step, config).learning.item() for step in range(1, 7)]
     assert rates == pytest.approx(shares, abs=1e-3)

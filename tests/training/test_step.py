@@ -6,11 +6,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from dist_sstal.cluster.joining import join_ranks
-from dist_sstal.runs.results import model_card
 from dist_sstal.training.gpu_replay import runner
 from dist_sstal.training.schedule import rates_at
-from tests.helpers import prepared
+from tests.helpers import prepared, trainer_of
 
 
 class Trace(TorchDispatchMode):
@@ -30,13 +28,11 @@ class Trace(TorchDispatchMode):
 
 
 def test_every_step_runs_the_same_operations_and_reads_no_result(tiny_data):
-    from dist_sstal.training.loop import Trainer
 
-    join_ranks(60)
     settings = {f"augment.{name}": 0.2 for name in ("vba", "flip", "crossover")}
     settings |= {"labeled": "0.4", "burn_in": 0, "runtime.cuda_graph": False}
     survey, config = prepared(tiny_data, settings)
-    trainer = Trainer(model_card(survey, config), survey, config, None)
+    trainer = trainer_of(survey, config)
     traces, kept = [], set()
 
     def traced(batch, rates):
@@ -44,7 +40,7 @@ def test_every_step_runs_the_same_operations_and_reads_no_result(tiny_data):
             outcome = trainer.step(batch, rates)
         assert all(tensor is rates.teacher for tensor in trace.read)  # on a CPU, for lerp
         traces.append(trace.operations)
-        kept.add(int(outcome.pseudo.weight.count_nonzero()))
+        kept.add(int(outcome.teaching.labels.weight.count_nonzero()))
         return outcome
 
     run = runner(traced, config)

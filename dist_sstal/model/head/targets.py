@@ -5,12 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from dist_sstal.model.head.matching import SAME_LENGTH, suits
 from dist_sstal.model.head.points import Points
 from dist_sstal.segments import length
 from dist_sstal.streams.batch import Instances
-
-FINEST_RANGE = 4  # a level regresses distances of 2 to 4 of its strides; the finest from 0
-SAME_LENGTH = 1e-3
 
 
 class Targets(NamedTuple):
@@ -33,16 +31,11 @@ def assign(
 
     `truth` is `[rows, slots, classes]`, the scores to teach in place of a 1 for the class.
     """
-    time, stride, level = points.time[:, None], points.stride[:, None], points.level[:, None]
-    start, end = instances.segments[:, None].unbind(-1)
-    left, right = time - start, end - time  # [rows, points, slots]
-    inside = (torch.minimum(left, right) > 0) & (points.crop > 0).unsqueeze(-1)
-    farthest = torch.maximum(left, right)
-    lower = torch.where(level == 0, 0, FINEST_RANGE / 2 * stride)
-    upper = torch.where(level == levels - 1, torch.inf, FINEST_RANGE * stride)
-    central = (left - right).abs() < 2 * radius * stride
-    fits = inside & central & (farthest >= lower) & (farthest <= upper)
-    fits &= instances.weight[:, None] > 0
+    time, segments = points.time[:, None], instances.segments[:, None]
+    real = (points.crop > 0).unsqueeze(-1)
+    inside = (segments[..., 0] < time) & (time < segments[..., 1])  # [rows, points, slots]
+    fits = suits(time, points.level[:, None], segments, levels, radius)
+    fits &= real & (instances.weight[:, None] > 0)
 
     lengths = torch.where(fits, length(instances.segments)[:, None], torch.inf)
     shortest, slot = lengths.min(-1)
@@ -52,7 +45,7 @@ def assign(
     doubtful = (inside & instances.ignored[:, None]).float() @ named > 0
 
     weight = instances.weight.gather(1, slot) * shortest.isfinite()
-    negative = ~doubtful & (points.crop > 0).unsqueeze(-1)
+    negative = ~doubtful & real
     return Targets(
         classes=scores,
         class_weight=torch.where(scores > 0, weight.unsqueeze(-1), negative),

@@ -62,12 +62,16 @@ class Run:
     settings: Settings
 
 
+def with_default_share(given: Settings) -> Settings:
+    return {"labeled": str(SHARES[0])} | given if given.get("data") else given
+
+
 def plan(out: Path, given: Settings, tables: Sequence[str], splits: int) -> Iterator[Run]:
     """Split `k` adds `k` to the seed, which draws the labelled videos of a share."""
     for name in tables:
         if name not in TABLES:
             raise UserError(f"Unknown table {name}. {did_you_mean(name, TABLES)}")
-    given = {"labeled": str(SHARES[0])} | given if given.get("data") else given
+    given = with_default_share(given)
     base = Config.of(given).settings()
     for split in range(splits):
         for name in tables:

@@ -11,13 +11,12 @@ from dist_sstal.cluster.joining import join_ranks
 from dist_sstal.config import Config, Settings
 from dist_sstal.errors import UserError, some_of
 from dist_sstal.files import DRAFT_SUFFIX, write_whole
-from dist_sstal.runs.folder import MAY_CHANGE, MAY_CHANGE_SECTIONS, RunFolder
+from dist_sstal.runs.folder import RunFolder, may_change
 from dist_sstal.store.manifest import Role
-from dist_sstal.store.reader import PackedData
-from dist_sstal.tools.ablate.plan import plan
+from dist_sstal.tools.ablate.plan import plan, with_default_share
 from dist_sstal.tools.ablate.plots import write_plots
 from dist_sstal.tools.ablate.tables import read_scores, write_tables
-from dist_sstal.training.whole_run import train
+from dist_sstal.training.whole_run import opened, prepare, train
 
 _RECORD = "ablation.json"
 
@@ -32,7 +31,7 @@ def ablate(
     distinct = list({run.folder: run.settings for run in runs}.items())
     with collectives.together():
         if collectives.is_main():
-            _claim(out, config)
+            _claim(out, with_default_share(given))
 
     def unfinished(folders: Sequence[Path]) -> int:
         return sum(not RunFolder(folder).result.exists() for folder in folders)
@@ -51,16 +50,16 @@ def ablate(
     return write_tables(out, scores)
 
 
-def _claim(out: Path, config: Config) -> None:
+def _claim(out: Path, given: Settings) -> None:
     """Finished runs are skipped unseen, so they must come from this recipe and this data."""
-    free = (*MAY_CHANGE, *MAY_CHANGE_SECTIONS)
-    recipe = {key: value for key, value in config.settings().items() if not key.startswith(free)}
-    recipe |= {"labeled": config.labeled, "tiou": list(config.tiou), "data": None}
-    if config.data:
-        data = PackedData(config.data)
+    with opened(Config.of(given).data) as data:
         if not len(data.videos(Role.EVALUATION)):
-            raise UserError(f"{config.data} has no evaluation subset. Pack it with --holdout.")
-        recipe["data"] = data.fingerprint
+            raise UserError(
+                f"The data {data.folder} has no evaluation subset. Pack it with --holdout."
+            )
+        settings = prepare(data, given)[1].settings()
+    recipe = {k: v for k, v in settings.items() if k in ("labeled", "tiou") or not may_change(k)}
+    recipe["data"] = data.fingerprint
     present = [path.name for path in out.glob("*") if path.suffix != DRAFT_SUFFIX]
     if (out / _RECORD).exists():
         before = orjson.loads((out / _RECORD).read_bytes())

@@ -7,14 +7,13 @@ import numpy as np
 import pydantic
 from tqdm import tqdm
 
-from dist_sstal.config import Config, read_settings
-from dist_sstal.errors import UserError
 from dist_sstal.formats.annotations import Entry, activitynet, classes_of
 from dist_sstal.formats.detections import read_detections
 from dist_sstal.formats.instances import distinct, from_rows
 from dist_sstal.formats.text import checked, read_json, read_text
 from dist_sstal.metrics.error_types import diagnose
-from dist_sstal.model.model_file import load_model
+from dist_sstal.model.model_file import read_model
+from dist_sstal.runs.folder import RunFolder
 from dist_sstal.segments import Actions
 from dist_sstal.tools.report.history import curves, pseudo_labels, read_log
 
@@ -32,14 +31,11 @@ class _Result(pydantic.BaseModel):
 
 def content_of(run: Path) -> dict[str, Any]:
     """Parts that the run lacks are None or empty."""
-    config = run / "config.yaml"
-    if not config.is_file():
-        raise UserError(f"{run} is not a run: it has no {config.name}. Give the --out of train.")
-    settings, log = Config.of(read_settings(config)), read_log(run / "metrics.jsonl")
+    settings, log = RunFolder(run).saved_config(), read_log(run / "metrics.jsonl")
     result = _read_result(run / "result.json")
     return {
         "name": run.resolve().name,
-        "config": read_text(config),
+        "config": read_text(RunFolder(run).config),
         "data": settings.data,
         "method": settings.method,
         "steps": settings.steps,
@@ -69,7 +65,7 @@ def _evaluation(run: Path) -> dict[str, Any] | None:
     videos = tqdm(sorted(truth.items()), "Sorting errors", unit=" videos", delay=2, disable=None)
     return {
         "tiou": MATCH_TIOU,
-        "threshold": np.round(load_model(run)[0].threshold, _SCORE_DIGITS),
+        "threshold": np.round(read_model(run)[0].threshold, _SCORE_DIGITS),
         "classes": names,
         "videos": [_video(v, entry, found.get(v, nothing), numbers) for v, entry in videos],
     }

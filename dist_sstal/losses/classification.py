@@ -1,13 +1,21 @@
-"""The detector's two losses, summed per row."""
+"""The focal loss on each point's class scores."""
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from dist_sstal.losses.contract import Lesson, LossTerm
 from dist_sstal.model.head.targets import Targets
-from dist_sstal.segments import tiou
 
 FOCAL_ALPHA = 0.25
+
+
+class Classification(LossTerm):
+    name = "classification"
+
+    def __call__(self, lesson: Lesson) -> Tensor:
+        return focal_loss(
+            lesson.prediction.logits, lesson.targets, self.config.loss.label_smoothing
+        )
 
 
 def focal_loss(logits: Tensor, targets: Targets, smoothing: float = 0.0) -> Tensor:
@@ -19,11 +27,4 @@ def focal_loss(logits: Tensor, targets: Targets, smoothing: float = 0.0) -> Tens
         miss = miss.lerp(1 - miss, (truth - targets.classes).abs())
     entropy = F.binary_cross_entropy_with_logits(logits, truth, reduction="none")
     alpha = 1 - FOCAL_ALPHA + (2 * FOCAL_ALPHA - 1) * truth
-    return (entropy * miss.square() * (alpha * targets.class_weight)).sum((1, 2))
-
-
-def distance_iou_loss(segments: Tensor, targets: Targets) -> Tensor:
-    truth = targets.segments
-    hull = torch.maximum(segments, truth)[..., 1] - torch.minimum(segments, truth)[..., 0]
-    off_center = (segments - truth).mean(-1) / hull.clamp(min=1e-8)
-    return ((1 - tiou(segments, truth) + off_center.square()) * targets.weight).sum(1)
+    return (entropy * miss.square() * (alpha * targets.class_weight)).sum(-1)

@@ -1,0 +1,66 @@
+"""What each of the student's points is taught, and whether by labels or by the teacher."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from dist_sstal.augment.views import at_positions, carry, show
+from dist_sstal.config import Config
+from dist_sstal.methods.contract import Teaching
+from dist_sstal.model.head.points import Points, level_sizes
+from dist_sstal.model.head.targets import Targets, assign, one_hot
+from dist_sstal.streams.batch import Batch, Instances, Supervision, take
+
+
+class Syllabus(NamedTuple):
+    targets: Targets
+    teacher_scores: Tensor  # [rows, points, classes]
+    kinds: Tensor  # [rows, points, 2] whether a point is labelled, and whether unlabelled
+
+
+def syllabus(
+    batch: Batch, teaching: Teaching | None, points: Points, classes: int, config: Config
+) -> Syllabus:
+    labels, truth = batch.labels, one_hot(batch.labels.classes, classes)
+    scores = truth.new_zeros(*points.crop.shape, classes)
+    if teaching:
+        taught = slice(len(scores) - len(teaching.scores), None)
+        labels, truth = _with_pseudo_labels(labels, truth, teaching, batch.supervision, taught)
+        same = _teachers_points(batch, points, taught, config.model.levels)
+        scores[taught] = at_positions(teaching.scores, same)
+    shown = labels._replace(segments=carry(labels.segments, batch.view.from_source))
+    targets = assign(points, shown, classes, config.model.levels, config.loss.center_radius, truth)
+    kind = show(batch.supervision, batch.view)[:, points.time.long()] * (points.crop > 0)
+    kinds = torch.stack([kind == Supervision.LABELED, kind == Supervision.UNLABELED], -1)
+    return Syllabus(targets, scores, kinds.float())
+
+
+def _with_pseudo_labels(
+    labels: Instances, truth: Tensor, teaching: Teaching, supervision: Tensor, taught: slice
+) -> tuple[Instances, Tensor]:
+    """Fill the slots that true labels leave with the pseudo labels that touch no labelled row."""
+    labeled_before = F.pad((supervision[taught] == Supervision.LABELED).cumsum(1), (1, 0))
+    start, end = teaching.labels.segments.unbind(-1)
+    first, stop = (edge.clamp(0, supervision.shape[1]).long() for edge in (start.ceil(), end + 1))
+    clear = labeled_before.gather(1, first) == labeled_before.gather(1, stop)
+    pseudo = teaching.labels._replace(weight=teaching.labels.weight * clear)
+
+    own = take(labels, taught)
+    unused = torch.cat([(side.weight == 0) & ~side.ignored for side in (own, pseudo)], 1)
+    order = unused.argsort(dim=1, stable=True)[:, : own.weight.shape[1]]
+
+    def filled(true: Tensor, further: Tensor) -> Tensor:
+        both = torch.cat([true[taught], further], 1)
+        return torch.cat([true[: taught.start], at_positions(both, order)])
+
+    return Instances(*map(filled, labels, pseudo, strict=True)), filled(truth, teaching.truth)
+
+
+def _teachers_points(batch: Batch, points: Points, taught: slice, levels: int) -> Tensor:
+    """For each of the student's points, the teacher's on the same level that saw that moment."""
+    time = show(batch.teacher_views[0].from_source.mean(-1), take(batch.view, taught))
+    sizes = level_sizes(time.shape[1], levels)
+    first = torch.cat([points.level.new_full((n,), sum(sizes[:at])) for at, n in enumerate(sizes)])
+    return first + (time[:, points.time.long()].round() / points.stride).long()
