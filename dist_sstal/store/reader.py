@@ -3,9 +3,8 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
-from io import BufferedReader, BytesIO
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import orjson
@@ -28,7 +27,7 @@ from dist_sstal.store.manifest import (
     Role,
     Shard,
 )
-from dist_sstal.store.remote import download, is_url
+from dist_sstal.store.remote import Place, Url, download, place_of
 from dist_sstal.timeline import Timeline
 
 PIECE_BYTES = 8 << 20
@@ -39,8 +38,10 @@ class PackedData:
     """Random access to packed data. Videos are numbered from 0; no altered byte is returned."""
 
     def __init__(self, location: str | Path) -> None:
-        self.folder: str | Path = _normalized(location)
-        self.manifest = read_manifest(self.folder)
+        self._place = place_of(location)
+        # Fit to show: a URL's secrets are not in it.
+        self.folder = self._place if isinstance(self._place, Path) else str(self._place)
+        self.manifest = read_manifest(self._place)
         self.ids: list[str] = orjson.loads(self._read_table(IDS))
         self.index = Index(**safetensors.numpy.load(self._read_table(INDEX)))
         self.labels = Labels(**safetensors.numpy.load(self._read_table(LABELS)))
@@ -48,7 +49,7 @@ class PackedData:
         # Its file's time of change when each video last passed its checksum.
         self._verified_at = np.full(len(self.ids), -1, np.int64)
         self._first = np.cumsum([0, *(shard.videos for shard in self.manifest.shards)])
-        self._cache = Cache() if is_url(self.folder) else None
+        self._cache = Cache() if isinstance(self._place, Url) else None
         if isinstance(self.folder, Path):
             for shard in self.manifest.shards:
                 path = self.folder / shard.name
@@ -89,11 +90,8 @@ class PackedData:
         if raw is not out:
             out[:] = raw
 
-    def whole_shard(self, shard: Shard) -> BinaryIO:
-        """A shard as it is, unverified and past the cache."""
-        if isinstance(self.folder, Path):
-            return (self.folder / shard.name).open("rb")
-        return BytesIO(download(f"{self.folder}/{shard.name}", range(shard.size)))
+    def place_of(self, shard: Shard) -> Place:
+        return self._place / shard.name
 
     def nbytes(self, video: int) -> int:
         return (
@@ -102,7 +100,7 @@ class PackedData:
 
     def _open(self, video: int) -> BufferedReader:
         """A file that stands at the video's first value, verified."""
-        shard = f"{self.folder}/{self.manifest.shards[self.index.shard[video]].name}"
+        shard = self.place_of(self.manifest.shards[self.index.shard[video]])
         try:
             for file, start in self._copies(shard, video):
                 offset = int(self.index.offset[video]) - start
@@ -115,12 +113,12 @@ class PackedData:
         cause = f"video {self.ids[video]} fails its checksum"
         raise UserError(f"Shard {shard} is damaged: {cause}. {REPACK}")
 
-    def _copies(self, shard: str, video: int) -> Iterator[tuple[BufferedReader, int]]:
+    def _copies(self, shard: Place, video: int) -> Iterator[tuple[BufferedReader, int]]:
         """Files to try for a video, each with the position in the shard where it starts."""
-        if self._cache is None:
-            path = Path(shard)
-            yield path.open("rb"), 0
+        if isinstance(shard, Path):
+            yield shard.open("rb"), 0
             return
+        assert self._cache is not None
         key, span = self._piece(video)
         for _ in range(3):  # the fault may lie in the transfer or in the cache
             yield self._cache.open(key, partial(download, shard, span)), span.start
@@ -154,17 +152,17 @@ class PackedData:
         def sound(content: bytes) -> bool:
             return xxhash.xxh3_64_hexdigest(content) == self.manifest.checksums.get(name)
 
-        content = _read(self.folder, name, sound)
+        content = _read(self._place, name, sound)
         if content is None or not sound(content):
             raise UserError(f"{self.folder}/{name} is missing or damaged. {REPACK}")
         return content
 
 
 def is_packed(location: str | Path) -> bool:
-    return _read(_normalized(location), MANIFEST) is not None
+    return _read(place_of(location), MANIFEST) is not None
 
 
-def read_manifest(folder: str | Path) -> Manifest:
+def read_manifest(folder: Place) -> Manifest:
     # A reply without a stated length can be cut unnoticed.
     content = _read(folder, MANIFEST, _is_json)
     if content is None:
@@ -180,18 +178,14 @@ def read_manifest(folder: str | Path) -> Manifest:
         raise UserError(f"{folder}/{MANIFEST} is damaged. {REPACK}") from error
 
 
-def _normalized(location: str | Path) -> str | Path:
-    return str(location).rstrip("/") if is_url(location) else Path(location)
-
-
 def _read(
-    folder: str | Path, name: str, sound: Callable[[bytes], bool] = lambda _: True
+    folder: Place, name: str, sound: Callable[[bytes], bool] = lambda _: True
 ) -> bytes | None:
     """A small file, if it is there. A download is repeated until it is `sound`."""
     try:
         if isinstance(folder, Path):
             return (folder / name).read_bytes()
-        return download(f"{folder}/{name}", sound=sound)
+        return download(folder / name, sound=sound)
     except FileNotFoundError, NotADirectoryError, IsADirectoryError:
         return None
 

@@ -12,6 +12,7 @@ from webdataset.tariterators import group_by_keys, tar_file_expander
 from dist_sstal.errors import UserError, some_of
 from dist_sstal.store.manifest import REPACK
 from dist_sstal.store.reader import PackedData
+from dist_sstal.store.remote import opened
 
 
 def verify_shards(data: PackedData) -> None:
@@ -27,7 +28,7 @@ def verify_shards(data: PackedData) -> None:
 def _fault(data: PackedData, number: int) -> str | None:
     shard = data.manifest.shards[number]
     try:
-        with data.whole_shard(shard) as file:
+        with opened(data.place_of(shard)) as file:
             samples = group_by_keys(tar_file_expander([{"url": shard.name, "stream": file}]))
             for video, sample in zip(data.in_shard(number), samples, strict=True):
                 if not _matches(data, video, sample):

@@ -1,67 +1,14 @@
-import itertools
-import re
 import shutil
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import fsspec
 import numpy as np
 import pytest
 
 from dist_sstal.errors import UserError
-from dist_sstal.store import reader, remote
 from dist_sstal.store.reader import PackedData, is_packed
 from dist_sstal.store.verify import verify_shards
 from tests.helpers import logged, tiny_videos
-
-
-class Handler(BaseHTTPRequestHandler):
-    """Serves `server.folder`. Each range of a file meets `server.faults` in turn."""
-
-    def do_GET(self):
-        server, span = self.server, self.headers["Range"]
-        server.requests.append((self.path, span))
-        fault = next(server.turns.setdefault((self.path, span), itertools.cycle(server.faults)))
-        path = server.folder / self.path[1:]
-        if fault == "drop":
-            return
-        if isinstance(fault, int) or not path.is_file():
-            self.send_error(fault if isinstance(fault, int) else 404)
-            return
-        content, ranged = path.read_bytes(), span and fault != "no ranges"
-        if ranged:
-            first, last = map(int, re.findall(r"\d+", span))
-            content = content[first : last + 1]
-        self.send_response(206 if ranged else 200)
-        if fault != "cut silently":
-            self.send_header("Content-Length", len(content))
-        self.end_headers()
-        if fault == "flip" and span:
-            content = bytes([content[0] ^ 1]) + content[1:]
-        self.wfile.write(content[: len(content) // 2] if "cut" in fault else content)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("DIST_SSTAL_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(remote, "PAUSES", [0] * len(remote.PAUSES))
-    monkeypatch.setattr(reader, "PIECE_BYTES", 40_000)
-    return tmp_path / "cache"
-
-
-@pytest.fixture
-def server(tiny_data):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.folder, server.faults, server.turns, server.requests = tiny_data, ["none"], {}, []
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
 
 
 def assert_reads_the_videos(location):
