@@ -35,7 +35,7 @@ class PackFolder:
         """Be the only writer. A kill, an interrupt or a full disk leaves the work to resume."""
         existed = self.path.exists()
         if is_packed(self.path):
-            read_manifest(self.path)  # another program's manifest is refused here
+            read_manifest(self.path)  # a damaged or newer one is refused here
         elif existed and not self._work.is_dir() and (self.path.is_file() or self._files()):
             raise UserError(f"{self.path} exists and is not an empty folder. Choose another --out.")
         self._work.mkdir(parents=True, exist_ok=True)
@@ -85,7 +85,7 @@ class PackFolder:
     def _unlisted(self) -> list[Path]:
         listed = set()
         if is_packed(self.path):
-            manifest = read_manifest(self.path)
+            manifest, _ = read_manifest(self.path)
             listed = {*manifest.checksums, *(shard.name for shard in manifest.shards)}
         return [p for p in self._files() if _OURS.fullmatch(p.name) and p.name not in listed]
 

@@ -40,7 +40,7 @@ def write(plan: Plan, folder: PackFolder, extraction: Extraction, options: Optio
     conversion = _conversion(plan.items, extraction, options)
     target = None if old else folder
     parts = pack_shards(plan.items, conversion, target, options.workers, options.shard_bytes)
-    contents = Contents.of(ids, joined(parts), [item.entry.actions for item in plan.items])
+    contents = Contents.of(ids, joined(parts), [item.entry for item in plan.items])
     _check_times(contents, plan.annotated)
     blank = Manifest.blank(
         stride=extraction.stride,
@@ -64,7 +64,7 @@ def update(
     """Add the plan's videos and labels to the data in `folder`. Returns a summary."""
     old = folder.old
     assert old is not None
-    index, actions = relabeled(old, plan.annotated, extraction, replace_labels)
+    index, entries = relabeled(old, plan.annotated, extraction, replace_labels)
     packed_as = match_ids([item.id for item in plan.items], old.ids)
     new = [item for item in plan.items if item.id not in packed_as]
     known = [item for item in plan.items if item.id in packed_as]
@@ -79,8 +79,8 @@ def update(
         found = pack_shards(known, any_clock, None, options.workers)
         check_same_features(old, [packed_as[item.id] for item in known], joined(found))
     parts = pack_shards(new, conversion, folder, options.workers, options.shard_bytes)
-    actions += [item.entry.actions for item in new]
-    contents = Contents.of([*old.ids, *(item.id for item in new)], joined([index, *parts]), actions)
+    entries += [item.entry for item in new]
+    contents = Contents.of([*old.ids, *(item.id for item in new)], joined([index, *parts]), entries)
     _check_times(contents, annotated=match_ids(contents.ids, plan.annotated))
     folder.publish(*contents.files(folder.path, old.manifest))
     too_large = sum(int((part.itemsize > 2).sum()) for part in parts) if options.float16 else 0

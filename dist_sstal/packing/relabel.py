@@ -19,10 +19,13 @@ def relabeled(
     annotated: Mapping[str, tuple[Role, Entry]],
     extraction: Extraction,
     replace_labels: bool,
-) -> tuple[Index, list[Actions]]:
+) -> tuple[Index, list[Entry]]:
     """The index and actions of the old videos, with the entries that name them applied."""
     index = Index(*(column.copy() for column in vars(old.index).values()))
-    actions = [old.actions(video) for video in range(len(old.ids))]
+    entries = [
+        Entry(old.actions(v), ignored=old.ignored(v), stretches=old.stretches(v))
+        for v in range(len(old.ids))
+    ]
     number = {name: video for video, name in enumerate(old.ids)}
     moved, changed = [], []
     for given, name in sorted(match_ids(annotated, old.ids).items()):
@@ -31,9 +34,9 @@ def relabeled(
             index.role[video] = role
         elif entry.subset and index.role[video] != role:
             moved.append(name)
-        elif _rows(actions[video]) != _rows(entry.actions):
+        elif _rows(entries[video].actions) != _rows(entry.actions):
             changed.append(name)
-        actions[video] = entry.actions
+        entries[video] = entry
         if entry.duration or entry.fps not in (None, index.fps[video]):
             own_rate = replace(extraction, fps=float(index.fps[video]))
             clock = own_rate.clock(f"{name} in {old.folder}", entry, int(index.rows[video]))
@@ -48,7 +51,7 @@ def relabeled(
             f"{some_of(changed)} already have other labels in {old.folder}. "
             "Leave them out of the annotations, or pass --replace_labels."
         )
-    return index, actions
+    return index, entries
 
 
 def check_same_features(old: PackedData, names: list[str], found: Index) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from io import BufferedReader
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import safetensors.numpy
 import xxhash
 
 from dist_sstal.errors import UserError
+from dist_sstal.migrations.packed import fingerprinted, upgraded_manifest
 from dist_sstal.segments import Actions
 from dist_sstal.store.cache import Cache
 from dist_sstal.store.manifest import (
@@ -21,13 +22,17 @@ from dist_sstal.store.manifest import (
     LABELS,
     MANIFEST,
     REPACK,
+    SPANS,
+    WITHHELD,
     Index,
+    Kind,
     Labels,
     Manifest,
     Role,
     Shard,
+    Spans,
 )
-from dist_sstal.store.remote import Place, Url, download, place_of
+from dist_sstal.store.remote import Place, Url, download, is_url, place_of
 from dist_sstal.timeline import Timeline
 
 PIECE_BYTES = 8 << 20
@@ -41,25 +46,36 @@ class PackedData:
         self._place = place_of(location)
         # Fit to show: a URL's secrets are not in it.
         self.folder = self._place if isinstance(self._place, Path) else str(self._place)
-        self.manifest = read_manifest(self._place)
+        self.manifest, stored = read_manifest(self._place)
+        # Changes with any feature value, label, id or time base, but not with the path.
+        self.fingerprint = xxhash.xxh3_64_hexdigest(fingerprinted(stored))
         self.ids: list[str] = orjson.loads(self._read_table(IDS))
         self.index = Index(**safetensors.numpy.load(self._read_table(INDEX)))
         self.labels = Labels(**safetensors.numpy.load(self._read_table(LABELS)))
-        self.dtype = np.dtype(f"<f{self.index.itemsize.max()}")
+        self.spans = Spans.of()
+        if self.manifest.has(SPANS):
+            self.spans = Spans(**safetensors.numpy.load(self._read_table(SPANS)))
+        self.dtype = np.dtype(f"<f{min(self.index.itemsize.max(), 4)}")
         # Its file's time of change when each video last passed its checksum.
         self._verified_at = np.full(len(self.ids), -1, np.int64)
         self._first = np.cumsum([0, *(shard.videos for shard in self.manifest.shards)])
-        self._cache = Cache() if isinstance(self._place, Url) else None
-        if isinstance(self.folder, Path):
-            for shard in self.manifest.shards:
-                path = self.folder / shard.name
-                if not path.is_file() or path.stat().st_size != shard.size:
-                    raise UserError(f"Shard {path} is missing or cut short. {REPACK}")
+        self.shard_places = [self._find(shard) for shard in self.manifest.shards]
+        remote = any(isinstance(place, Url) for place in self.shard_places)
+        self._cache = Cache() if remote else None
 
     @property
-    def fingerprint(self) -> str:
-        """Changes with any feature value, label, id or time base, but not with the path."""
-        return xxhash.xxh3_64_hexdigest(self.manifest.model_dump_json().encode())
+    def channel_names(self) -> list[str] | None:
+        return self.manifest.layout.stored_names
+
+    @property
+    def partly_labeled(self) -> np.ndarray:
+        """The videos that have `stretches`."""
+        return np.unique(self.spans.video[self.spans.kind == Kind.STRETCH])
+
+    @cached_property
+    def withheld(self) -> list[str]:
+        """The ids that were annotated but left out, as a third subset is."""
+        return orjson.loads(self._read_table(WITHHELD)) if self.manifest.has(WITHHELD) else []
 
     def videos(self, role: Role) -> np.ndarray:
         return np.flatnonzero(self.index.role == role)
@@ -74,6 +90,15 @@ class PackedData:
         own = slice(*self.labels.first[video : video + 2])
         names = [self.manifest.classes[number] for number in self.labels.classes[own]]
         return Actions(self.labels.segments[own], names)
+
+    def stretches(self, video: int) -> np.ndarray | None:
+        """`[n, 2]` in seconds: where the video's labels are complete. None means everywhere."""
+        marked = self.spans.own(video, Kind.STRETCH)
+        return marked if len(marked) else None
+
+    def ignored(self, video: int) -> np.ndarray:
+        """`[n, 2]` in seconds: spans that are neither an action nor background."""
+        return self.spans.own(video, Kind.IGNORED)
 
     def features(self, video: int) -> np.ndarray:
         out = np.empty((self.index.rows[video], self.manifest.channels), self.dtype)
@@ -90,17 +115,27 @@ class PackedData:
         if raw is not out:
             out[:] = raw
 
-    def place_of(self, shard: Shard) -> Place:
-        return self._place / shard.name
-
     def nbytes(self, video: int) -> int:
         return (
             int(self.index.rows[video]) * self.manifest.channels * int(self.index.itemsize[video])
         )
 
+    def _find(self, shard: Shard) -> Place:
+        place, other = self._place / shard.name, shard.elsewhere
+        if other and is_url(other.location):
+            return Url(other.location)
+        if other:
+            place = self._place / (other.relative or shard.name)
+            if isinstance(place, Path) and not place.is_file():
+                place = Path(other.location)
+        if isinstance(place, Path) and (not place.is_file() or place.stat().st_size != shard.size):
+            fix = f"{self.folder} only points to it. Put it back, or pack afresh."
+            raise UserError(f"Shard {place} is missing or cut short. {fix if other else REPACK}")
+        return place
+
     def _open(self, video: int) -> BufferedReader:
         """A file that stands at the video's first value, verified."""
-        shard = self.place_of(self.manifest.shards[self.index.shard[video]])
+        shard = self.shard_places[self.index.shard[video]]
         try:
             for file, start in self._copies(shard, video):
                 offset = int(self.index.offset[video]) - start
@@ -159,10 +194,16 @@ class PackedData:
 
 
 def is_packed(location: str | Path) -> bool:
-    return _read(place_of(location), MANIFEST) is not None
+    """Other programs write a `manifest.json` too. A damaged one is known by the index beside it."""
+    place = place_of(location)
+    if (content := _read(place, MANIFEST)) is None:
+        return False
+    ours = b'"checksums"' in content and b'"stride"' in content
+    return ours or (isinstance(place, Path) and any(place.glob("index*.safetensors")))
 
 
-def read_manifest(folder: Place) -> Manifest:
+def read_manifest(folder: Place) -> tuple[Manifest, bytes]:
+    """The manifest in today's format, and as it is stored."""
     # A reply without a stated length can be cut unnoticed.
     content = _read(folder, MANIFEST, _is_json)
     if content is None:
@@ -173,7 +214,7 @@ def read_manifest(folder: Place) -> Manifest:
         fields = orjson.loads(content)
         if fields["version"] > FORMAT_VERSION:
             raise UserError(f"{folder} was packed by a newer dist-sstal. Upgrade to read it.")
-        return Manifest.model_validate(fields)
+        return Manifest.model_validate(upgraded_manifest(fields)), content
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder}/{MANIFEST} is damaged. {REPACK}") from error
 

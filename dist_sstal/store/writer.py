@@ -1,20 +1,24 @@
-"""Writing the packed format: features go to shards one video at a time."""
+"""Writing the packed format: features go to shards one video at a time.
+
+Importing webdataset imports torch, which takes longer than most packing. So `tarfile` writes the
+shards, and a test holds them to the very bytes of webdataset's writer.
+"""
 
 import io
 import itertools
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
 import numpy as np
 import orjson
-import webdataset
 import xxhash
 
 from dist_sstal.files import drafting
+from dist_sstal.formats.annotations import Entry
 from dist_sstal.segments import Actions
 from dist_sstal.store.contents import Contents, joined, shard_name
 from dist_sstal.store.manifest import MANIFEST, Index, Manifest, Role
@@ -32,6 +36,8 @@ class Video:
     fps: float
     duration: float
     actions: Actions  # empty for an unlabelled video
+    stretches: np.ndarray | None = None  # these two as in an `Entry`
+    ignored: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
 
 
 class _HasRole(Protocol):
@@ -48,11 +54,11 @@ def write_packed(
     shard_bytes: int = SHARD_BYTES,
 ) -> None:
     """Write at least one video to `folder`, which appears complete or not at all."""
-    ids, actions, widths = list[str](), list[Actions](), set[int]()
+    ids, entries, widths = list[str](), list[Entry](), set[int]()
 
     def noted(video: Video) -> Video:
         ids.append(video.id)
-        actions.append(video.actions)
+        entries.append(Entry(video.actions, ignored=video.ignored, stretches=video.stretches))
         widths.add(video.features.shape[1])
         return video
 
@@ -64,7 +70,7 @@ def write_packed(
                 parts.append(write_shard(file, number, len(ids), map(noted, run)))
         [channels] = widths
         blank = Manifest.blank(stride=stride, window=window, channels=channels)
-        manifest, tables = Contents.of(ids, joined(parts), actions).files(draft, blank)
+        manifest, tables = Contents.of(ids, joined(parts), entries).files(draft, blank)
         for name, content in (tables | {MANIFEST: manifest}).items():
             (draft / name).write_bytes(content)
 
@@ -86,29 +92,36 @@ def in_shards[T: _HasRole](
     return (run for _, run in itertools.groupby(videos, shard_of))
 
 
-class _SeekableTarWriter(webdataset.TarWriter):
-    """Writes straight to the file, not through a stream that copies 10 KiB at a time."""
-
-    @staticmethod
-    def tarmode(fileobj: object, compress: object = None) -> str:
-        return "w"
-
-
 def write_shard(file: BinaryIO, number: int, first_key: int, videos: Iterable[Video]) -> Index:
     entries = []
-    with _SeekableTarWriter(file, encoder=False, mtime=0, format="GNU_FORMAT") as tar:
-        tar.tarstream.copybufsize = SHARD_BYTES
+    with tarfile.TarFile(mode="w", fileobj=file, copybufsize=SHARD_BYTES) as tar:
         for key, video in enumerate(videos, first_key):
             values = np.ascontiguousarray(video.features)
             about = orjson.dumps({"id": video.id, "fps": video.fps, "duration": video.duration})
             npy = _npy_header(values.dtype.str, values.shape) + values.data
             # Keys are numbers because WebDataset cuts a key at its first dot.
-            tar.write({"__key__": f"{key:09d}", "json": about, "npy": npy})
-            # Members go in order of name, so the values end where the last one's padding begins.
-            offset = tar.tarstream.offset - -len(npy) % tarfile.BLOCKSIZE - values.nbytes
-            stored = (offset, len(values), values.itemsize, xxhash.xxh3_64_intdigest(values.data))
-            entries.append((video.role, number, *stored, video.fps, video.duration))
+            _add(tar, f"{key:09d}.json", about)
+            _add(tar, f"{key:09d}.npy", npy)
+            # The values end where their member's padding begins.
+            offset = tar.offset - -len(npy) % tarfile.BLOCKSIZE - values.nbytes
+            entries.append(index_entry(video, values, number, offset))
+    return index_of(entries)
+
+
+def index_entry(video: Video, stored: np.ndarray, shard: int, offset: int) -> tuple:
+    """For a video whose values lie at `offset`, exactly as they lie in the `stored` array."""
+    facts = (offset, len(stored), stored.itemsize, xxhash.xxh3_64_intdigest(stored.data))
+    return video.role, shard, *facts, video.fps, video.duration
+
+
+def index_of(entries: Iterable[tuple]) -> Index:
     return Index(*map(np.array, zip(*entries, strict=True), _INDEX_TYPES, strict=False))
+
+
+def _add(tar: tarfile.TarFile, name: str, content: bytes) -> None:
+    member = tarfile.TarInfo(name)
+    member.size, member.mode, member.uname, member.gname = len(content), 0o444, "bigdata", "bigdata"
+    tar.addfile(member, io.BytesIO(content))
 
 
 @lru_cache(4096)

@@ -178,7 +178,7 @@ def test_only_the_same_data_may_be_in_out(refusal, capsys):
     assert "holds other packed data" in refusal(run, f"{PACK} --out data")
     assert (files(), shard_times()) == before
     Path("features/manifest.json").write_text("{}")
-    assert "manifest.json" in refusal(run, f"{PACK} --out features")
+    assert "not an empty folder" in refusal(run, f"{PACK} --out features")
     assert len(files("features")) == 8
 
 

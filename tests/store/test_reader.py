@@ -51,3 +51,24 @@ def test_a_cut_file_is_refused_by_name(tiny_data, tmp_path, name):
     path.write_bytes(path.read_bytes()[:-8])
     with pytest.raises(UserError, match=name):
         PackedData(path.parent)
+
+
+def test_shards_are_the_bytes_that_webdataset_writes(tiny_data):
+    shard, again = tiny_data / "shard-000000.tar", io.BytesIO()
+    with webdataset.TarWriter(again, encoder=False, mtime=0) as writer:
+        for sample in webdataset.WebDataset([str(shard)], shardshuffle=False):
+            writer.write(sample)
+    assert again.getvalue() == shard.read_bytes()
+
+
+def test_stretches_and_ignored_spans_come_back_by_video(tiny_data, tmp_path):
+    videos, marked = tiny_videos(), np.array([[0.0, 9.5], [20, 30]])
+    videos[1] = replace(videos[1], stretches=marked, ignored=marked[:1] + 1)
+    videos[2] = replace(videos[2], ignored=marked)
+    data = PackedData(pack_videos(tmp_path / "data", videos, shard_bytes=60_000))
+    assert data.partly_labeled.tolist() == [1]
+    assert np.array_equal(data.stretches(1), marked)
+    assert data.stretches(0) is data.stretches(2) is None
+    ignored = [data.ignored(video).tolist() for video in range(4)]
+    assert ignored == [[], [[1, 10.5]], marked.tolist(), []]
+    assert data.fingerprint != PackedData(tiny_data).fingerprint

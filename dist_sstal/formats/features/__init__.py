@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from dist_sstal.errors import UserError
-from dist_sstal.formats.feature_files import HDF5_ENDINGS, LOADERS, hdf5_videos, load_hdf5
+from dist_sstal.formats.features.arrays import HDF5_ENDINGS, LOADERS, hdf5_videos, load_hdf5
+from dist_sstal.formats.features.layout import Layout as Layout
 
 ENDINGS = (*LOADERS, *HDF5_ENDINGS)
 
