@@ -27,7 +27,7 @@ _IN_MEMORY, _CHUNK = 512 << 20, 1 << 20  # bytes
 _URL = re.compile(r"[a-z][a-z0-9+]*://", re.IGNORECASE)
 _PARTS = re.compile(
     r"(?P<scheme>.*?(?:://|\bhttps?:/(?!/)))"  # a Path keeps only one of the slashes
-    r"(?:(?P<login>[^/?#]*|[^/?#:@\[]*:(?!\d*/[^@]*/).*?)@)?"  # a password may hold any sign
+    r"(?:(?P<login>[^/?#]*|[^/?#:@\[]*:(?!\d+/).*?)@)?"  # a password may hold any sign
     r"(?P<address>[^?#]*)(?P<query>\?[^#]*)?(?:#.*)?",
     re.IGNORECASE | re.DOTALL,
 )

@@ -20,6 +20,7 @@ from dist_sstal.runs.results import Result, deliver, model_card
 from dist_sstal.runs.tracking import Tracker
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
+from dist_sstal.store.remote import without_secrets
 from dist_sstal.streams.split import choose_labeled
 from dist_sstal.streams.survey import Survey
 from dist_sstal.streams.training_set import TrainingSet
@@ -85,6 +86,8 @@ def prepare(
         settings = inherited_settings(data, settings)
     asked = Config.of(settings)
     survey = Survey(TrainingSet(data, choose_labeled(data, asked.labeled, asked.seed), asked.model))
+    if asked.data:  # the config is stored and shown
+        settings["data"] = without_secrets(asked.data)
     if folder and isinstance(asked.labeled, tuple):  # they may be too many for a config file
         settings["labeled"] = folder.labeled
     config = resolve(settings, survey, collectives.world_size())

@@ -84,3 +84,16 @@ def test_a_login_follows_a_redirect_within_its_server(server):
     server.moved_to = server.url
     assert PackedData(with_login(server) + "/moved").ids[0] == "v0"
     assert set(server.logins) == {LOGIN}
+
+
+@pytest.mark.parametrize("secured", [signed, with_login])
+def test_a_run_and_its_report_hold_no_secret(server, secured, train, tmp_path, capfd, monkeypatch):
+    url = secured(server)
+    monkeypatch.setattr("sys.argv", ["dist-sstal", "train", "--data", url])  # wandb looks there
+    run = train(tmp_path / "run", {"data": url, "steps": 2, "burn_in": 1})
+    dist_sstal.report(run)
+    files = [path for path in run.rglob("*") if path.is_file()]
+    assert {".wandb", ".html", ".yaml"} <= {path.suffix for path in files}
+    assert not [path for path in files if SECRET.encode() in path.read_bytes()]
+    assert SECRET not in "".join(capfd.readouterr())
+    assert f"data: {server.url}\n" in (run / "config.yaml").read_text()
