@@ -12,7 +12,7 @@ job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID  # the bare id may mean the whole
 # The command comes from the submitter's PATH, or else from the .venv of this script's checkout.
 checkout=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\(.*\)/slurm/.*\.sbatch.*|\1|p;T;q')
 PATH=$PATH:${checkout:-$SLURM_SUBMIT_DIR}/.venv/bin
-unset RANK LOCAL_RANK WORLD_SIZE
+unset RANK LOCAL_RANK WORLD_SIZE SLURM_NTASKS_PER_{NODE,GPU,TRES}  # a part is one process
 
 # The highest index is the number of parts, so --array=3,8 runs those two of eight again.
 first=$((SLURM_ARRAY_TASK_MIN > 0))

@@ -16,7 +16,9 @@ unset MASTER_ADDR MASTER_PORT RANK LOCAL_RANK WORLD_SIZE  # the ranks take these
 layout=(${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"})
 if ((gpus = ${SLURM_GPUS_ON_NODE:-0})); then
     # Each rank sees all of its node's GPUs, as NCCL needs, and gets an equal share of the cores.
-    unset SLURM_{GPUS,GPUS_PER_TASK,TRES_PER_TASK,NTASKS_PER_GPU,CPUS_PER_GPU,CPUS_PER_TASK}
+    # srun also reads the job's requests from these variables, and refuses them beside its flags.
+    unset SLURM_GPUS SLURM_GPUS_PER_{NODE,SOCKET,TASK} SLURM_{GPU,TRES}_BIND SLURM_TRES_PER_TASK
+    unset SLURM_NTASKS_PER_{GPU,TRES,SOCKET} SLURM_CPUS_PER_{GPU,TASK}
     layout=("--ntasks=$((SLURM_JOB_NUM_NODES * gpus))" "--ntasks-per-node=$gpus")
     layout+=("--gres=gpu:$gpus" --gpu-bind=none)
     cores=$((SLURM_CPUS_ON_NODE / gpus))

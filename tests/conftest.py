@@ -23,10 +23,25 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
+def peer_checkout():
+    if "SSTAL_PEER" not in os.environ:
+        pytest.skip("needs ActionFormer: set SSTAL_PEER to a checkout with its NMS built")
+    return Path(os.environ["SSTAL_PEER"]).resolve()
+
+
+@pytest.fixture(scope="session")
 def tiny_data(tmp_path_factory):
     from tests.helpers import pack_videos, tiny_videos
 
     return pack_videos(tmp_path_factory.mktemp("tiny") / "data", tiny_videos(), shard_bytes=60_000)
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_data):
+    """The settings of a tiny run."""
+    from tests.helpers import TINY
+
+    return TINY | {"data": tiny_data, "labeled": 0.4}
 
 
 @pytest.fixture(scope="session")

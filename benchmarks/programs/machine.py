@@ -33,8 +33,6 @@ def name(device: torch.device) -> str:
 if __name__ == "__main__":
     device = current_device()
     rates = {}
-    if device.type == "cuda":
-        torch.set_float32_matmul_precision("high")  # TF32, as in our training and their cuDNN
     rates["fp32"] = flops(torch.float32, device)
     if wants_bf16("auto", device):
         rates["bf16"] = flops(torch.bfloat16, device)

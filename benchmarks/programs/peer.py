@@ -24,6 +24,8 @@ def load(checkout: Path) -> Any:
     if not importlib.util.find_spec("nms_1d_cpu"):
         sys.modules["nms_1d_cpu"] = ModuleType("nms_1d_cpu")  # only prediction needs it built
     vars(np)["float"] = float  # its evaluator uses this name, which NumPy has dropped
+    # Its losses are decorated with this, which torch has dropped. They are plain functions too.
+    vars(torch.jit).setdefault("script", lambda function: function)
     for part in ("core", "datasets", "modeling", "utils"):
         importlib.import_module(f"libs.{part}")
     return sys.modules["libs"]

@@ -1,6 +1,5 @@
 """What ranks do together. Everything here also works alone, without a process group."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -10,40 +9,16 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from dist_sstal.cluster.device import current_device
+from dist_sstal.cluster.contact import in_contact as in_contact
 from dist_sstal.errors import ReportedError, UserError, tell
 
 _host_group: dist.ProcessGroup | None = None  # on CPUs, the default group serves
 
 
-def connect(timeout: timedelta) -> None:
-    """Meet the ranks that the launcher's environment names, if any."""
+def add_host_group(timeout: timedelta) -> None:
+    """Beside NCCL, a way between the hosts for what no GPU should wait for."""
     global _host_group
-    backend = "nccl" if current_device().type == "cuda" else "gloo"
-    if "RANK" not in os.environ:  # alone, so there is nobody to meet at a port
-        os.environ["LOCAL_RANK"] = "0"
-        dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
-        return
-    with in_contact():
-        dist.init_process_group(backend, timeout=timeout)
-        if backend != "gloo":
-            _host_group = cast(dist.ProcessGroup, dist.new_group(backend="gloo", timeout=timeout))
-
-
-@contextmanager
-def in_contact() -> Iterator[None]:
-    """Turn the error of a broken collective into a message. Each rank that is left says it."""
-    try:
-        yield
-    except RuntimeError as error:
-        if not isinstance(error, dist.DistError) and "gloo/transport" not in str(error):
-            raise
-        detail = str(error).partition("\n")[0].split("] ", 1)[-1].partition(". ")[0]
-        raise UserError(
-            f"Rank {os.environ.get('RANK', 0)} has no contact with another rank, which died, is "
-            f"unreachable or was silent for runtime.timeout ({detail}). "
-            "The same command resumes from the last checkpoint."
-        ) from error
+    _host_group = cast(dist.ProcessGroup, dist.new_group(backend="gloo", timeout=timeout))
 
 
 def rank() -> int:

@@ -4,13 +4,12 @@ The lock is the system's, so it goes when its holder dies. A marker file would o
 and shut out its successor on another node.
 """
 
-import fcntl
 import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+
+import filelock
 
 from dist_sstal.errors import UserError, tell
 
@@ -20,25 +19,15 @@ REQUEUED_PATIENCE = 300  # seconds; a file server keeps a dead node's locks for 
 @contextmanager
 def holding(lock: Path) -> Iterator[None]:
     patience = REQUEUED_PATIENCE if int(os.environ.get("SLURM_RESTART_COUNT", 0)) else 0
-    deadline = time.monotonic() + patience
     lock.parent.mkdir(parents=True, exist_ok=True)
-    with lock.open("ab") as file:
-        while _is_taken(file):
-            if time.monotonic() >= deadline:
-                raise UserError(
-                    f"Another job is writing to {lock.parent}. "
-                    "Wait for it, or choose another --out."
-                )
-            time.sleep(1)
+    lock.open("ab").close()  # a folder that cannot be written is an error, not a missing lock
+    with ExitStack() as held:
+        try:
+            held.enter_context(filelock.FileLock(lock, patience, fallback_to_soft=False))
+        except filelock.Timeout:
+            raise UserError(
+                f"Another job is writing to {lock.parent}. Wait for it, or choose another --out."
+            ) from None
+        except OSError as error:
+            tell(f"{lock} cannot be locked ({error.strerror}), so nothing keeps other jobs out.")
         yield
-
-
-def _is_taken(file: BinaryIO) -> bool:
-    """Take the lock unless another holds it."""
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except OSError as error:
-        tell(f"{file.name} cannot be locked ({error.strerror}), so nothing keeps other jobs out.")
-    return False

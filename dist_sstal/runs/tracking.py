@@ -1,6 +1,7 @@
 """Where a run's figures go: `metrics.jsonl` is the record; wandb and the progress bar show it."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -32,9 +33,15 @@ class Tracker:
         self.folder = folder
         self.previous = {"seconds": 0, "snippets": 0, "skipped_steps": 0}
         self._forget_after(step)
-        self.wandb: Any = None
+        # A run that the caller has open, as in a sweep, is logged into and stays theirs to finish.
+        self.wandb: Any = getattr(sys.modules.get("wandb"), "run", None)
+        self.borrowed = self.wandb is not None
+        shown = config.model_dump(mode="json")
         with self._surviving_wandb():
-            self.wandb = _start_wandb(folder, config)
+            if self.wandb:
+                self.wandb.config.update({"dist_sstal": shown}, allow_val_change=True)
+            else:
+                self.wandb = _start_wandb(folder, config, shown)
         self.bar = tqdm(desc="train", total=config.steps, initial=step, unit="step", mininterval=1)
 
     def log(self, figures: dict[str, Any]) -> None:
@@ -58,10 +65,10 @@ class Tracker:
 
     def close(self) -> None:
         self.bar.close()
-        if self.wandb:
+        if self.wandb and not self.borrowed:
             with self._surviving_wandb():
                 self.wandb.finish()
-            self.wandb = None
+        self.wandb = None
 
     def _forget_after(self, step: int) -> None:
         """Drop the steps that a resumed run repeats, and lines that a crash cut or garbled."""
@@ -82,7 +89,7 @@ class Tracker:
             tell(f"wandb failed, and training goes on without it: {error}")
 
 
-def _start_wandb(folder: RunFolder, config: Config) -> Any:
+def _start_wandb(folder: RunFolder, config: Config, shown: dict[str, Any]) -> Any:
     project = config.wandb.project or os.environ.get("WANDB_PROJECT")
     mode: Any = os.environ.get("WANDB_MODE") or ("online" if project else "offline")
     for name, value in _WANDB_DEFAULTS.items():
@@ -90,15 +97,26 @@ def _start_wandb(folder: RunFolder, config: Config) -> Any:
     import wandb
 
     offline: dict[str, Any] = {} if mode == "online" else _UNSEEN
-    run = wandb.init(
-        id=folder.identity().id,
-        resume="allow" if mode == "online" else None,
-        project=project or "dist-sstal",
-        entity=config.wandb.entity,
-        name=config.wandb.name or folder.path.resolve().name,
-        dir=folder.path,
-        config=config.model_dump(mode="json"),
-        settings=wandb.Settings(mode=mode, console="off", **offline),
-    )
+    with _without_arguments():
+        run = wandb.init(
+            id=folder.identity().id,
+            resume="allow" if mode == "online" else None,
+            project=project or "dist-sstal",
+            entity=config.wandb.entity,
+            name=config.wandb.name or folder.path.resolve().name,
+            dir=folder.path,
+            config=shown,
+            settings=wandb.Settings(mode=mode, console="off", **offline),
+        )
     run.define_metric("*", step_metric="step")  # wandb's own step cannot go back after a resume
     return run
+
+
+@contextmanager
+def _without_arguments() -> Iterator[None]:
+    """wandb records the command line, which may hold a signed URL, and has no setting not to."""
+    whole, sys.argv = sys.argv, sys.argv[:1]
+    try:
+        yield
+    finally:
+        sys.argv = whole

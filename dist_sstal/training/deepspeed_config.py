@@ -63,6 +63,8 @@ def deepspeed_config(config: Config, stage: int) -> dict[str, Any]:
     for key, value in read_overlay(config).items():
         section, _, name = key.rpartition(".")
         (tree.setdefault(section, {}) if section else tree)[name] = value
+    if stage == 3:  # its gathers would run on a stream that does not wait for the teacher's update
+        tree[_ZERO]["overlap_comm"] = False
     return tree
 
 

@@ -4,13 +4,6 @@ import subprocess
 import pytest
 
 from tests.cluster.ranks import finish
-from tests.helpers import TINY
-
-
-@pytest.fixture(scope="session")
-def tiny(tiny_data):
-    """The settings of a tiny run."""
-    return TINY | {"data": tiny_data, "labeled": 0.4}
 
 
 @pytest.fixture(scope="session")

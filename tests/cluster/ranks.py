@@ -36,8 +36,8 @@ class Ended:
     output: str
 
 
-def launch(ranks, settings, fault=None, environment=(), per_rank=()):
-    """Train, with no launcher to end the others when one rank dies."""
+def launch(ranks, settings, fault=None, environment=(), per_rank=(), prepare=None):
+    """Train, with no launcher to end the others when one rank dies. Each calls `prepare(rank)`."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_PRELOADED)
     with mock.patch.dict(os.environ, DS_ACCELERATOR="cpu", CUDA_VISIBLE_DEVICES=""):
@@ -50,7 +50,8 @@ def launch(ranks, settings, fault=None, environment=(), per_rank=()):
             words = flags(settings | dict(per_rank).get(rank, {}))
             own = shared | {"RANK": rank, "LOCAL_RANK": rank}
             struck = fault if fault and fault.rank == rank else None
-            processes.append(context.Process(target=_rank, args=(words, own, struck, log.name)))
+            arguments = (words, own, struck, log.name, prepare)
+            processes.append(context.Process(target=_rank, args=arguments))
             processes[-1].start()
         try:
             wait_for(lambda: all(process.exitcode is not None for process in processes))
@@ -94,7 +95,7 @@ def kill_in_save(call, batch):
     setattr(os, call, lambda *_, **__: send(signal.SIGKILL))
 
 
-def _rank(words, environment, fault, log):
+def _rank(words, environment, fault, log, prepare):
     from dist_sstal.streams.loader import Loader
 
     os.environ.pop("WANDB_SERVICE", None)  # that of pytest's own runs
@@ -111,4 +112,6 @@ def _rank(words, environment, fault, log):
             yield loaded
 
     Loader.batches = batches
+    if prepare:
+        prepare(environment["RANK"])
     main(["train", *words])

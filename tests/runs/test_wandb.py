@@ -1,8 +1,10 @@
 import json
 import signal
+import sys
 from functools import partial
 
 import psutil
+import wandb
 
 from tests.cluster.ranks import Fault, finish, launch, send
 from tests.helpers import free_port, logged
@@ -20,6 +22,32 @@ def test_a_resumed_run_is_the_same_wandb_run(tiny, tmp_path):
     shown = records[1].read_bytes()
     for name in ("burn_in", "loss", "snippets_per_second", "thresholds", "pseudo_counts", "mAP"):
         assert name.encode() in shown
+
+
+def test_the_callers_run_is_logged_into_and_stays_open(train, tmp_path):
+    unseen = wandb.Settings(x_disable_stats=True, x_disable_meta=True, x_disable_machine_info=True)
+    with wandb.init(dir=tmp_path, mode="offline", config={"seed": 5}, settings=unseen) as own:
+        run = train(tmp_path / "run", {"steps": 2})
+        assert wandb.run is own and not (run / "wandb").exists()
+        assert own.summary["step"] == 2 and "average_mAP" in dict(own.summary)
+        assert (own.config["seed"], own.config["dist_sstal"]["steps"]) == (5, 2)
+        own.log({"afterwards": 1})
+
+
+def test_wandb_never_hears_the_command_line(train, tmp_path, monkeypatch):
+    words, sent = ["script.py", "--data", "https://host/set?sig=SECRET"], []
+    as_message = wandb.Settings.to_proto
+
+    def noted(settings):
+        sent.append(as_message(settings))
+        return sent[-1]
+
+    monkeypatch.setattr(wandb.Settings, "to_proto", noted)
+    monkeypatch.setattr(sys, "argv", words)
+    train(tmp_path, {"steps": 2})
+    assert sent and "SECRET" not in str(sent) and sys.argv == words and wandb.run is None
+    files = [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert not any(b"SECRET" in file.read_bytes() for file in files)
 
 
 def test_training_goes_on_when_the_server_is_unreachable(tiny, tiny_run, tmp_path):

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from dist_sstal.config import Config
+from dist_sstal.training.deepspeed_config import deepspeed_config
 from tests.helpers import logged
 
 
@@ -21,6 +23,17 @@ def test_the_users_keys_reach_deepspeed_beside_ours(train, tiny_run, tmp_path, m
     student = engines[0][0]
     assert (student.zero_optimization_stage(), student.zero_reduce_bucket_size()) == (2, 5000)
     assert logged(run) == pytest.approx(logged(tiny_run), rel=1e-3)
+
+
+def test_stage_3_gathers_on_the_stream_that_updates_the_teacher(tmp_path):
+    from deepspeed.runtime.zero.config import DeepSpeedZeroConfig
+
+    (path := tmp_path / "deepspeed.json").write_text(
+        '{"zero_optimization": {"overlap_comm": true}}'
+    )
+    for settings in ({}, {"runtime.deepspeed": path}):
+        section = deepspeed_config(Config.of(settings), stage=3)["zero_optimization"]
+        assert DeepSpeedZeroConfig(**section).overlap_comm is False
 
 
 @pytest.mark.parametrize(
