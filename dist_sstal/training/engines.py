@@ -14,6 +14,7 @@ from dist_sstal.cluster.device import current_device, wants_bf16
 from dist_sstal.config import Config
 from dist_sstal.model.detector import Detector
 from dist_sstal.model.model_file import Weights
+from dist_sstal.training import deepspeed_internals as internals
 from dist_sstal.training.deepspeed_config import deepspeed_config
 from dist_sstal.training.schedule import Rates
 
@@ -35,7 +36,8 @@ class Engines:
         self.optimizer = self._optimizer(student)
 
         self.student = _engine(student, self.optimizer, config, config.zero)
-        self.student.enable_backward_allreduce = collectives.world_size() > 1 or config.zero > 0
+        if collectives.world_size() == 1 and not config.zero:
+            internals.skip_gradient_sum(self.student)
         # An engine without an optimizer can only be whole or fully sharded.
         self.teacher = _engine(teacher, None, config, 3 if config.zero == 3 else 0)
         self.teacher.eval()
@@ -63,7 +65,7 @@ class Engines:
     @torch.no_grad()
     def update_teacher(self, rates: Rates) -> None:
         # Under stage 3 both are cut the same way, so each rank averages its own pieces.
-        teacher, student = ([getattr(p, "ds_tensor", p) for p in side] for side in self._pairs)
+        teacher, student = ([internals.held_piece(p) for p in side] for side in self._pairs)
         if rates.teacher.is_cpu:
             torch._foreach_lerp_(teacher, student, rates.teacher.item())
         else:  # lerp takes no device scalar, and reading one would break a CUDA graph
@@ -109,9 +111,7 @@ class Engines:
 
     def _moments(self) -> Iterator[tuple[str, nn.Parameter, str]]:
         if self.config.zero in (1, 2):
-            # DeepSpeed links the state after the first parameter group's step, missing the second.
-            self.student.optimizer._hp_optimizer_states_linked = False
-            self.student.optimizer._lazy_init_hp_params_optimizer_state()
+            internals.link_optimizer_state(self.student)
         for name, parameter in _trained(self.student.module).items():
             for moment in MOMENTS:
                 yield f"{moment}/{name}", parameter, moment
@@ -176,8 +176,8 @@ def _averaged(detector: Detector) -> list[Tensor]:
 def _engine(
     detector: Detector, optimizer: torch.optim.Optimizer | None, config: Config, stage: int
 ) -> Any:
-    deepspeed.ops.__compatible_ops__ = {}  # none is needed, and probing them runs a compiler
-    utils.groups._WORLD_GROUP = torch.distributed.group.WORLD  # its copy would lose our timeout
+    internals.skip_compiled_operators()
+    internals.use_our_process_group()
     warnings.filterwarnings("ignore", r"`torch\.distributed\.\w+` is deprecated")  # its calls
     if stage == 3:  # one gather for each block, instead of one for each of its small layers
         utils.set_z3_leaf_modules(detector, detector.block_types())

@@ -9,7 +9,8 @@ from threading import Event
 import torch
 
 from dist_sstal.cluster import collectives
-from dist_sstal.cluster.joining import join_ranks
+from dist_sstal.cluster.joining import describe, join_ranks
+from dist_sstal.cluster.preemption import saving_on_interrupt
 from dist_sstal.config import Config, Settings, without_autos
 from dist_sstal.errors import UserError, some_of
 from dist_sstal.model.model_file import build_detector
@@ -33,7 +34,7 @@ from dist_sstal.training.parts import Parts
 def train(out: Path, given: Settings, warned: Event | None = None) -> Result | None:
     """Train into the run folder `out`, or resume it. The main rank returns the score, if any."""
     asked = Config.of(given)
-    join_ranks(asked.runtime.timeout)
+    join_ranks(asked.runtime.timeout, asked.device)
     folder, main = RunFolder(out), collectives.is_main()
     with ExitStack() as stack:
         with collectives.together():
@@ -61,7 +62,8 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
                 tracker = Tracker(folder, config, trainer.progress.step)
                 stack.enter_context(closing(tracker))
         try:
-            trainer.fit(folder, tracker, warned or Event())
+            with saving_on_interrupt(warned := warned or Event()):
+                trainer.fit(folder, tracker, warned)
         except torch.OutOfMemoryError as error:
             advice = "Try --runtime.accumulate 2 or --runtime.recompute true."
             raise UserError(f"The GPU is out of memory. {advice}") from error
@@ -112,6 +114,7 @@ def _describe(training: TrainingSet, config: Config, parts: Parts) -> None:
         f"{config.data or 'Built-in synthetic set'}: {len(training.labeled):,} labelled and "
         f"{len(training.unlabeled):,} unlabelled videos, {len(training.classes):,} classes."
     )
+    say(describe(config.precision))
     absent = sorted(set(data.manifest.classes) - set(training.classes))
     if absent and not config.model.class_agnostic:
         say(f"No labelled video shows {some_of(absent)}, so the model cannot learn to find them.")

@@ -26,7 +26,7 @@ def ablate(
 ) -> str | None:
     """Train `part` of the runs. Once all are finished, the main rank returns the tables."""
     config = Config.of(given)
-    join_ranks(config.runtime.timeout)
+    join_ranks(config.runtime.timeout, config.device)
     runs = list(plan(out, given, tables, splits))
     distinct = list({run.folder: run.settings for run in runs}.items())
     with collectives.together():
