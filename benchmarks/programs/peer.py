@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 import json
+import multiprocessing
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -117,6 +118,7 @@ def evaluate(libs: Any, annotations: str, subset: str, detections: str) -> float
 
 
 if __name__ == "__main__":
+    multiprocessing.set_start_method("fork")  # its loaders need what `load` has patched
     checkout, job, *words = sys.argv[1:]
     jobs: dict[str, Any] = {"train": train, "predict": predict, "evaluate": evaluate}
     print(json.dumps(jobs[job](load(Path(checkout)), *words)))
