@@ -7,8 +7,9 @@ import numpy as np
 
 from dist_sstal.errors import UserError
 from dist_sstal.formats.id_lists import read_ids, spellings
+from dist_sstal.formats.sheets import sheets_of
 from dist_sstal.formats.stretches import union
-from dist_sstal.formats.tables import Table, read_table, recognised
+from dist_sstal.formats.tables import Table, has_columns, read_table
 
 _STRETCH = ("video", "start", "end")
 
@@ -18,10 +19,11 @@ def read_labeled(path: Path) -> dict[str, np.ndarray | None]:
 
     The file is a list of ids or a table `video,start,end`, where empty times mean the whole video.
     """
-    if not recognised(path, _STRETCH[1:]):
+    if not any(has_columns(sheet, ["start", "end"]) for sheet in sheets_of(path)):
         return dict.fromkeys(read_ids(path))
     table = _with_rows(read_table(path, _STRETCH))
-    spans, whole = defaultdict(list), set()
+    spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    whole = set()
     for row in table.rows:
         own = spans[video := table.name(row, "video")]
         if len(row.cells) == 1:
@@ -54,5 +56,5 @@ def read_groups(path: Path) -> dict[str, str]:
 
 def _with_rows(table: Table) -> Table:
     if not table.rows:
-        raise UserError(f"{table.path} lists no videos. Write a row for each.")
+        raise UserError(f"{table.source} lists no videos. Write a row for each.")
     return table

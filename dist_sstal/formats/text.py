@@ -35,14 +35,16 @@ Seconds = Annotated[pydantic.FiniteFloat, pydantic.Field(ge=-MAX_SECONDS, le=MAX
 Positive = Annotated[pydantic.FiniteFloat, pydantic.Field(gt=0)]
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, characters: int | None = None) -> str:
+    """All of a file, or its first `characters`."""
     if not path.is_file():
         raise UserError(f"{path} is not a file. Check the path.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB. Split it.")
     not_text = UserError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").')
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(characters)
     except UnicodeDecodeError as error:
         raise not_text from error
     if "\0" in text:

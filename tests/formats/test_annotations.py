@@ -116,7 +116,7 @@ def test_table_with_own_headings_facts_and_a_background_video(write, caplog):
     ("content", "message"),
     [
         ("", "empty"),
-        ("video,start_ms,end_ms,label\na,1,2,x", "no column for start.*--columns start="),
+        ("video,in,out,label\na,1,2,x", "no column for start.*--columns start="),
         ("video,start,end,class,action\na,1,2,x,y", "several columns for label"),
         (HEADER + "a,1,5,2,5,x", "line 2: more cells"),
         (HEADER + 'a,1,"1,234",x', "line 2: end 1,234 may be thousands"),
@@ -193,7 +193,7 @@ def test_label_studio(write):
     with pytest.raises(UserError, match="--fps"):
         read_annotations(write("a.json", tasks))
     tasks[2]["annotations"] *= 2
-    with pytest.raises(UserError, match="20240101-d more than once"):
+    with pytest.raises(UserError, match="20240101-d.mp4 more than once"):
         read_annotations(write("a.json", tasks), fps=5)
 
 

@@ -36,7 +36,14 @@ class _Video(pydantic.BaseModel):
 _VIDEO = pydantic.TypeAdapter(_Video)
 
 
-def read(path: Path, content: Any) -> dict[str, Entry]:
+def recognises(content: Any) -> bool:
+    return isinstance(content, dict) and (
+        "database" in content
+        or any(isinstance(video, dict) and "annotations" in video for video in content.values())
+    )
+
+
+def read(path: Path, content: Any, _reading: object = None) -> dict[str, Entry]:
     videos = content.get("database", content) if isinstance(content, dict) else None
     if not isinstance(videos, dict) or "results" in videos:
         raise UserError(f"{path} holds no annotations. Expected {_EXPECTED}.")

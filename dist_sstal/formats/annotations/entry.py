@@ -9,6 +9,9 @@ from dist_sstal.errors import UserError
 from dist_sstal.formats.instances import joined
 from dist_sstal.segments import Actions
 
+NO_LABEL = ""  # the label of a span that was drawn but never named
+type Instance = tuple[str, float, float]  # label, start, end
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -23,6 +26,8 @@ class Entry:
     # [n, 2] in seconds, ascending and apart: where labelling is complete. None means everywhere.
     # Every action reaches into one of them, and may reach past its edge.
     stretches: np.ndarray | None = None
+    # What else the video may be called, such as its full path or the name of its label file.
+    other_ids: tuple[str, ...] = ()
 
 
 def merged(parts: Sequence[Entry], where: str) -> Entry:
@@ -37,4 +42,6 @@ def merged(parts: Sequence[Entry], where: str) -> Entry:
             raise UserError(f"{where} is listed more than once, with {fact} {both}. Give it one.")
         facts[fact] = min(stated, default=None)
     ignored = np.concatenate([part.ignored for part in parts])
-    return Entry(joined([part.actions for part in parts]), ignored=ignored, **facts)
+    other_ids = tuple(dict.fromkeys(name for part in parts for name in part.other_ids))
+    actions = joined([part.actions for part in parts])
+    return Entry(actions, ignored=ignored, other_ids=other_ids, **facts)

@@ -3,32 +3,42 @@
 import logging
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from dist_sstal.errors import UserError, some_of
-from dist_sstal.formats.annotations.entry import Entry, merged
+from dist_sstal.formats.annotations.entry import NO_LABEL, Entry, merged
 from dist_sstal.formats.id_lists import spellings
 from dist_sstal.formats.instances import counted_labels, taken
 from dist_sstal.formats.stretches import LABELED, is_mark, touching, union
 from dist_sstal.segments import length
 
 MAX_CLASSES = 10_000
-_AMBIGUOUS = "Ambiguous"  # THUMOS14's mark for spans that its annotators could not decide
+# Labels that are neither a class nor background. THUMOS14 marks its doubtful spans Ambiguous.
+_UNSURE = {"Ambiguous": "Ambiguous spans", NO_LABEL: "spans without a label"}
 _log = logging.getLogger(__name__)
 
 
 def tidied(
-    entries: dict[str, Entry], source: object, point_seconds: float | None
+    entries: dict[str, Entry],
+    source: object,
+    point_seconds: float | None,
+    background: Collection[str] | None,
 ) -> dict[str, Entry]:
     entries = {
         video: merged([entries[name] for name in names], f"{source}, video {video}")
         for video, names in spellings(entries).items()
     }
-    entries = _with_ambiguous_ignored(_with_stretches(entries, source))
+    if background:
+        entries = {video: _without(entry, background) for video, entry in entries.items()}
+    entries = _with_stretches(entries, source)
+    if {label for entry in entries.values() for label in entry.actions.labels} == {NO_LABEL}:
+        raise UserError(f"{source} has only spans without a label. Give each its class.")
+    for label, spans in _UNSURE.items():
+        entries = _with_ignored(entries, label, spans)
     if point_seconds:
         entries = {video: _widened(entry, point_seconds) for video, entry in entries.items()}
     classes = classes_of(entries)
@@ -71,21 +81,27 @@ def _with_stretches(entries: dict[str, Entry], source: object) -> dict[str, Entr
     return entries
 
 
-def _with_ambiguous_ignored(entries: dict[str, Entry]) -> dict[str, Entry]:
-    """A video with nothing else goes: it is not known to be background."""
-    kept, spans = {}, 0
+def _with_ignored(entries: dict[str, Entry], label: str, spans: str) -> dict[str, Entry]:
+    """A video with nothing but that label goes: it is not known to be background."""
+    kept, count = {}, 0
     for video, entry in entries.items():
-        if _AMBIGUOUS not in entry.actions.labels:
+        if label not in entry.actions.labels:
             kept[video] = entry
             continue
-        unsure = np.array(entry.actions.labels) == _AMBIGUOUS
-        spans += unsure.sum()
+        unsure = np.array([own == label for own in entry.actions.labels])
+        count += int(unsure.sum())
         if not unsure.all() or entry.stretches is not None:
-            ignored = entry.actions.segments[unsure]
+            ignored = np.concatenate([entry.ignored, entry.actions.segments[unsure]])
+            ignored = ignored[length(ignored) > 0]
             kept[video] = replace(entry, actions=taken(entry.actions, ~unsure), ignored=ignored)
-    if spans:
-        _log.warning(f"{spans:,} {_AMBIGUOUS} spans are neither a class nor background.")
+    if count:
+        _log.warning(f"{count:,} {spans} are neither a class nor background.")
     return kept
+
+
+def _without(entry: Entry, labels: Collection[str]) -> Entry:
+    kept = np.array([label not in labels for label in entry.actions.labels], bool)
+    return replace(entry, actions=taken(entry.actions, kept))
 
 
 def _widened(entry: Entry, seconds: float) -> Entry:

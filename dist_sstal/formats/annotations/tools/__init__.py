@@ -1,0 +1,1 @@
+"""The files of labelling tools, one module for each tool."""
