@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 from pydantic import InstanceOf
 
@@ -27,6 +27,7 @@ type Annotations = Location | InMemory
 type Columns = str | Mapping[str, str]
 type Names = str | Sequence[str]
 type Holdout = float | Location
+type Unit = Literal["seconds", "milliseconds", "frames", "frames0"]
 
 
 def read_entries(
@@ -38,11 +39,13 @@ def read_entries(
     *,
     tiers: Names | None = None,
     point_seconds: float | None = None,
+    unit: Unit | None = None,
+    label_fps: float | None = None,
 ) -> dict[str, Entry]:
     from dist_sstal.formats.annotations import annotations_in_memory, read_annotations
     from dist_sstal.packing.subsets import hold_out
 
-    held = _share_or_file(holdout) if holdout is not None else None
+    held = share_or_file(holdout) if holdout is not None else None
     names = items(background) if background else None
     if isinstance(annotations, str | PathLike):
         path = Path(annotations)
@@ -50,14 +53,18 @@ def read_entries(
             path,
             columns=_headings(columns),
             fps=fps,
+            label_fps=label_fps,
+            unit=unit,
             background=names,
             tiers=items(tiers or ()),
             point_seconds=point_seconds,
         )
     elif columns:
         raise UserError("columns is for files. In memory, name them video, start, end and label.")
+    elif tiers or unit not in (None, "seconds"):
+        raise UserError("tiers and unit are for files. In memory, give actions in seconds.")
     else:
-        entries = annotations_in_memory(annotations, point_seconds)
+        entries = annotations_in_memory(annotations, point_seconds, names)
     return hold_out(entries, held) if held else entries
 
 
@@ -70,7 +77,7 @@ def _headings(columns: Columns | None) -> dict[str, str]:
     return {field.strip(): heading for field, _, heading in pairs}
 
 
-def _share_or_file(holdout: Holdout) -> float | Path:
+def share_or_file(holdout: Holdout) -> float | Path:
     try:
         share = float(str(holdout))
     except ValueError:

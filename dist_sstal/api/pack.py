@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dist_sstal.api.annotations import Columns, Holdout, Names, read_entries
+from dist_sstal.api.annotations import Columns, Holdout, Names, Unit, read_entries
 from dist_sstal.api.arguments import Count, Location, Positive, command
 from dist_sstal.errors import UserError
 
@@ -29,6 +29,10 @@ def pack(
     unlabeled: Location | None = None,
     columns: Columns | None = None,
     background: Names | None = None,
+    tiers: Names | None = None,
+    point_seconds: Positive | None = None,
+    unit: Unit | None = None,
+    label_fps: Positive | None = None,
     channels: Count | None = None,
     stretch: bool = False,
     skip_missing: bool = False,
@@ -44,8 +48,8 @@ def pack(
 
     Args:
         features: A folder with one .npy, .npz, .pt or .csv file a video, or one HDF5 file.
-        annotations: ActivityNet or Label Studio JSON, a CSV or TSV table, or a folder of
-            THUMOS14's class files or of frame-wise labels.
+        annotations: A table, ActivityNet's JSON, a file of BORIS, ELAN, Audacity, Raven, VIA or
+            Label Studio, frame-wise labels, or a folder of such files.
         out: The folder to create.
         stride: Frames from one feature row to the next. By default, what extract recorded, or 1.
         window: Frames that one row covers. By default, the stride.
@@ -55,7 +59,11 @@ def pack(
         holdout: Without subsets, the videos to score on, as a share (0.2) or a file of ids.
         unlabeled: Features whose videos, if they have no entry, join the unlabelled pool.
         columns: A table's headings, as video=COL,start=COL,end=COL,label=COL.
-        background: The names in frame-wise labels that are not actions, with commas between.
+        background: The labels that are not actions, with commas between.
+        tiers: The ELAN tiers or VIA attributes that hold the actions, with commas between.
+        point_seconds: The length to give point events, which otherwise count for nothing.
+        unit: What a table's times count: seconds, milliseconds, frames (from 1) or frames0.
+        label_fps: The rate at which annotations count frames, if it is not --fps.
         channels: The width of the features, where their shapes leave it open.
         stretch: Spread each video's rows over its stated duration, for resized features.
         skip_missing: Leave out annotated videos that have no features.
@@ -65,6 +73,7 @@ def pack(
         workers: Shards to write at a time. By default, one a core up to 8.
         shard_mb: The size of a shard, in MiB of feature files.
     """
+    from dist_sstal.formats.annotations import under_known_ids
     from dist_sstal.packing import pipeline
     from dist_sstal.packing.out_folder import PackFolder
     from dist_sstal.packing.plan import plan
@@ -72,7 +81,19 @@ def pack(
     from dist_sstal.packing.time_base import Extraction
 
     def read(fps: float | None) -> dict[str, Entry]:
-        return read_entries(annotations, columns, fps, background, holdout) if annotations else {}
+        if not annotations:
+            return {}
+        return read_entries(
+            annotations,
+            columns,
+            fps,
+            background,
+            holdout,
+            tiers=tiers,
+            point_seconds=point_seconds,
+            unit=unit,
+            label_fps=label_fps,
+        )
 
     if not (annotations or unlabeled if update else annotations and features):
         needs = "--annotations or --unlabeled" if update else "--features and --annotations"
@@ -85,8 +106,9 @@ def pack(
         if update and not old:
             raise UserError(f"{out} holds no packed data to update. Leave out --update.")
         entries = read(fps)
-        train, evaluation = for_training(entries, train_subset, eval_subset)
         found, pool = _videos_in(features, annotations), _videos_in(unlabeled, annotations)
+        entries = under_known_ids(entries, [*found, *(old.ids if old else ())])
+        train, evaluation = for_training(entries, train_subset, eval_subset)
         sources = [Path(path) for path in (features, unlabeled) if path]
         extraction = Extraction.of(sources, old, stride, window, fps, stretch)
         if (made := extraction.extractor) and fps not in (None, made.fps) and _in_seconds(read):

@@ -13,12 +13,12 @@ from torch import Tensor
 from dist_sstal.errors import UserError
 from dist_sstal.files import write_whole
 from dist_sstal.migrations.models import upgraded_weights
+from dist_sstal.model import FILE_NAME
 from dist_sstal.model.backbones import BUILT_IN, find_backbone
 from dist_sstal.model.card import FORMAT_VERSION, ModelCard
 from dist_sstal.model.detector import Detector
 from dist_sstal.plugins import Plugin, name_of
 
-FILE_NAME = "model.safetensors"
 _HEADER_KEY = "dist_sstal"
 Weights = dict[str, Tensor]
 

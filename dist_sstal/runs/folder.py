@@ -11,7 +11,7 @@ from dist_sstal.config import Config, Settings, read_settings, without_autos
 from dist_sstal.errors import UserError, some_of, tell
 from dist_sstal.files import DRAFT_SUFFIX, remove, write_whole
 from dist_sstal.migrations.runs import chosen_keys, upgraded_settings
-from dist_sstal.model.model_file import FILE_NAME
+from dist_sstal.model import FILE_NAME
 from dist_sstal.runs.lock import holding
 
 FORMAT_VERSION = 2

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -80,3 +81,44 @@ def test_scoring_imports_no_torch():
     call = f"dist_sstal.evaluate({{'v': {TRUTH}}}, {{'v': {FOUND}}})"
     program = f"import dist_sstal, sys; {call}; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_run_is_scored_on_its_own_videos(tiny_run):
+    own = json.loads((tiny_run / "result.json").read_text())
+    later = json.loads((tiny_run / "truth.json").read_text())["database"]
+    later |= {f"new{number}": next(iter(later.values())) for number in range(9)}
+    for truth, flags in [(later, {}), (later, {"holdout": 0.2}), (tiny_run, {})]:
+        result = dist_sstal.evaluate(truth, tiny_run / "detections.json", **flags)
+        assert (result["videos"], result["mAP"]) == (3, pytest.approx(own["mAP"]))
+    copied = json.loads((tiny_run / "detections.json").read_text())
+    with pytest.raises(UserError, match=r"--holdout 0\.2 picks .* Give the run as --annotations"):
+        dist_sstal.evaluate(later, copied, holdout=0.2)
+    assert dist_sstal.evaluate(later, copied)["videos_not_in_detections"] == 9
+
+
+def test_a_runs_long_list_is_shortened_for_segmentation(tiny_run, tiny_data):
+    truth = json.loads((tiny_run / "truth.json").read_text())["database"]
+    truth["v8"]["annotations"].append({"label": "throw", "segment": [0, 1]})
+    shown = dist_sstal.predict(tiny_data, model=tiny_run)
+    shown = {video: shown[video] for video in ("v8", "v9", "v10")}
+    scores = [dist_sstal.evaluate(truth, d, metrics="segmentation") for d in (tiny_run, shown)]
+    assert scores[0]["frame_accuracy"] == pytest.approx(scores[1]["frame_accuracy"], abs=0.01)
+
+
+def test_two_spellings_are_one_video_and_points_are_counted(caplog):
+    truth = {"r00": TRUTH[:1], "r00.mp4": [*TRUTH[1:], ("bark", 5, 5)]}
+    result = dist_sstal.evaluate(truth, {"r00.mp4": FOUND[:2], "r00": FOUND[2:]}, tiou=0.5)
+    assert (result["videos"], result["average_mAP"]) == (1, pytest.approx(250 / 3))
+    assert "all 1 of bark" in caplog.text
+    widened = dist_sstal.evaluate(truth, {"r00": [("bark", 4, 6, 1)]}, point_seconds=2)
+    assert widened["AP"]["bark"]["0.7"] == 100
+
+
+def test_a_table_in_frames_is_not_scored_as_seconds(tmp_path):
+    table = tmp_path / "a.csv"
+    table.write_text("video,start,end,label\nv,31,90,a\nv,151,180,a\nv,211,240,a\n")
+    found = {"v": [("a", 1, 3, 1), ("a", 5, 6, 1), ("a", 7, 8, 1)]}
+    with pytest.raises(UserError, match="--unit frames"):
+        dist_sstal.evaluate(table, found, fps=30)
+    assert dist_sstal.evaluate(table, found, fps=30, unit="frames", tiou=1)["average_mAP"] == 100
+    assert dist_sstal.evaluate(table, found, fps=30, unit="seconds")["average_mAP"] == 0

@@ -193,7 +193,7 @@ def test_label_studio(write):
     with pytest.raises(UserError, match="--fps"):
         read_annotations(write("a.json", tasks))
     tasks[2]["annotations"] *= 2
-    with pytest.raises(UserError, match="20240101-d.mp4 more than once"):
+    with pytest.raises(UserError, match=r"20240101-d\.mp4 more than once"):
         read_annotations(write("a.json", tasks), fps=5)
 
 

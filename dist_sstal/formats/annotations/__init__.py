@@ -44,8 +44,9 @@ def read_annotations(
         parts = [Part(str(path), Form(thumos.read, names_paths=False), thumos.read(files))]
     else:
         parts = read_folder(path, reading)
+    given = {"columns": columns, "tiers": tiers, "unit": unit not in (None, "seconds")}
     for flag, forms in _ONLY_FOR.items():
-        if getattr(reading, flag) and not any(flag in part.form.flags for part in parts):
+        if given[flag] and not any(flag in part.form.flags for part in parts):
             raise UserError(f"--{flag} is for {forms}, and {path} is not one. Leave it out.")
     for tier in sorted({*tiers} - reading.tiers_found):
         raise UserError(f"{path} has no tier {tier}. {did_you_mean(tier, reading.tiers_found)}")

@@ -57,4 +57,4 @@ def describe_sheet(sheet: Sheet) -> str | None:
 
 def _is_elan_row(cells: list[str]) -> bool:
     times = [bool(_TIME.fullmatch(cell)) for cell in cells]
-    return len(cells) > 3 and not times[0] and sum(times) >= 2
+    return len(cells) > 3 and "STATE" not in cells and not times[0] and sum(times) >= 2
