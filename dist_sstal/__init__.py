@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dist_sstal.api.check import check as check
     from dist_sstal.api.convert import convert as convert
     from dist_sstal.api.evaluate import evaluate as evaluate
+    from dist_sstal.api.export import export as export
     from dist_sstal.api.extract import extract as extract
     from dist_sstal.api.model import Action as Action
     from dist_sstal.api.model import Model as Model
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from dist_sstal.model.layers import zero_padding as zero_padding
 
 _COMMANDS = (
-    *("pack", "check", "train", "evaluate", "predict"),
+    *("pack", "check", "train", "evaluate", "predict", "export"),
     *("ablate", "extract", "report", "suggest", "convert"),
 )
 _HOMES = {

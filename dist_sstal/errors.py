@@ -13,6 +13,14 @@ class ReportedError(UserError):
     """A mistake that the main rank has already printed for all ranks."""
 
 
+class PartlyDoneError(UserError):
+    """Some of the inputs were bad. `result` is what the command returns for the others."""
+
+    def __init__(self, message: str, result: object = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
 def tell(message: str) -> None:
     print(f"dist-sstal: {message}", file=sys.stderr, flush=True)
 

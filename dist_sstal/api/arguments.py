@@ -15,6 +15,7 @@ from dist_sstal.errors import UserError, did_you_mean
 type Location = str | PathLike[str]
 type Positive = Annotated[float, pydantic.Field(gt=0, allow_inf_nan=False)]
 type Count = Annotated[int, pydantic.Field(ge=1)]
+type Device = Literal["auto", "cpu", "cuda"]
 type Precision = Literal["auto", "fp32", "bf16"]
 
 _ANY_CLASS = pydantic.ConfigDict(arbitrary_types_allowed=True)

@@ -1,14 +1,18 @@
 """Finding actions in many videos."""
 
-import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-from pydantic import Field
+from dist_sstal.api.arguments import Device, Location, Positive, Precision, command
+from dist_sstal.api.model import Action, as_list, check_listing
+from dist_sstal.errors import PartlyDoneError, UserError, some_of, tell
+from dist_sstal.inference.thresholds import Threshold, thresholds_of
+from dist_sstal.plugins import Plugin
 
-from dist_sstal.api.arguments import Location, Positive, Precision, command
-from dist_sstal.api.model import Action, as_list
-from dist_sstal.errors import UserError, tell
+if TYPE_CHECKING:
+    from dist_sstal.inference.clip import Clip
+    from dist_sstal.inference.inputs import Reader
 
 
 @command
@@ -16,41 +20,81 @@ def predict(
     *inputs: Location,
     model: Location,
     out: Location | None = None,
+    totals: Location | None = None,
     fps: Positive | None = None,
     all: bool = False,
-    threshold: Annotated[float, Field(ge=0, le=1)] | None = None,
+    threshold: Threshold | None = None,
+    backbone: Plugin | None = None,
+    device: Device = "auto",
     precision: Precision = "auto",
 ) -> dict[str, list[Action]]:
     """Find actions with a trained model.
 
     Args:
-        inputs: Feature files, video files, folders of either, or packed data.
-        model: A run folder or its model.safetensors.
+        inputs: Feature files, video files, folders of either, WebDataset shards, or packed data.
+        model: A run folder, its model.safetensors, or a file that export wrote.
         out: A file ending in .json, .csv or .vtt. Without it, the list is only printed.
+        totals: A .csv file for the count and duration of each class in each video.
         fps: The frame rate behind feature files, if not that of the training videos.
         all: Keep the long ranked list that mAP wants, not only the detections worth showing.
-        threshold: The lowest score to show, instead of the one chosen in training.
+        threshold: The lowest score to show: 0.3 for all classes, or groom=0.4,rear=0.2 for some.
+        backbone: Your own backbone as MODULE:CLASS, if the model has one.
+        device: auto, cpu or cuda.
         precision: auto, fp32 or bf16. auto is bf16 where the hardware has it.
     """
     from dist_sstal.formats.detections import check_detections_path, write_detections
+    from dist_sstal.formats.totals import check_totals_path, write_totals
     from dist_sstal.inference.inputs import Inputs
-    from dist_sstal.inference.localizer import Localizer
+    from dist_sstal.inference.opening import open_model
     from dist_sstal.inference.shortlist import shortlist
-    from dist_sstal.model.model_file import load_model
 
-    if all and threshold is not None:
-        raise UserError("--all keeps every score. Give either --all or --threshold.")
-    card, detector = load_model(Path(model))
-    readers = Inputs(card).find([os.fspath(place) for place in inputs], fps)
+    check_listing(all, threshold)
+    if not inputs:
+        raise UserError("predict needs an input, such as a feature file or a folder of them.")
+    if totals:
+        check_totals_path(Path(totals))
+        if out and Path(out).resolve() == Path(totals).resolve():
+            raise UserError(f"--out and --totals both name {out}. Give each its own file.")
+    localizer = open_model(Path(model), backbone, device, precision)
+    card, needed = localizer.card, thresholds_of(localizer.card, threshold)
+    readers = Inputs(card).find(inputs, fps)
     if out:
         check_detections_path(Path(out), len(readers))
-    found = {
-        video: actions if all else shortlist(actions, card, threshold)
-        for video, actions in Localizer(card, detector, precision).each(readers)
-    }
-    if out:
+
+    found, shown, faults = {}, {}, dict[str, UserError]()
+    for video, clip in _readable(readers, faults):
+        ranked = localizer.detect(*clip)
+        shown[video] = shortlist(ranked, card, needed)
+        found[video] = ranked if all else shown[video]
+    if out and found:
         write_detections(Path(out), found)
-        tell(
-            f"Wrote {sum(map(len, found.values())):,} detections in {len(found):,} videos to {out}."
-        )
-    return {video: as_list(actions) for video, actions in found.items()}
+        count = sum(map(len, found.values()))
+        tell(f"Wrote {count:,} detections in {len(found):,} videos to {out}.")
+    if totals and found:
+        write_totals(Path(totals), shown, card.classes)
+        tell(f"Wrote the totals of {len(found):,} videos to {totals}.")
+    result = {video: as_list(actions) for video, actions in found.items()}
+    if faults:
+        raise _left_out(faults, result)
+    return result
+
+
+def _readable(
+    readers: Mapping[str, Reader], faults: dict[str, UserError]
+) -> Iterator[tuple[str, Clip]]:
+    """One bad file must not cost the hours spent on the others: its fault is kept for the end."""
+    from dist_sstal.inference.localizer import with_progress
+
+    for video, read in with_progress(readers):
+        try:
+            yield video, read()
+        except UserError as error:
+            faults[video] = UserError(str(error))  # without its traceback, which holds the rows
+
+
+def _left_out(faults: Mapping[str, UserError], result: Mapping[str, list[Action]]) -> UserError:
+    first, *others = faults.values()
+    if not result and not others:
+        return first
+    counts = f"{len(faults):,} of {len(faults) + len(result):,} videos"
+    return PartlyDoneError(f"Left out {counts}: {some_of(list(faults), 20)}. {first}", result)

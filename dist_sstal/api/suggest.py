@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dist_sstal.api.arguments import Count, Location, command
-from dist_sstal.errors import UserError, tell
+from dist_sstal.errors import tell
+from dist_sstal.plugins import Plugin
 
 if TYPE_CHECKING:
     from dist_sstal.tools.suggest import Suggestion
@@ -19,6 +20,7 @@ def suggest(
     count: Count = 5,
     data: Location | None = None,
     out: Location | None = None,
+    backbone: Plugin | None = None,
 ) -> list[Suggestion]:
     """List the unlabelled videos most worth labelling, and write proposals to correct.
 
@@ -26,7 +28,8 @@ def suggest(
         run: A finished run.
         count: How many videos.
         data: The packed data, if it has moved or grown since the run.
-        out: The file for the teacher's proposals. By default, a new suggest.csv in the run.
+        out: The file for the teacher's proposals. By default, a new suggestions.csv in the run.
+        backbone: Your own backbone as MODULE:CLASS, if the model has one.
     """
     from dist_sstal.formats.detections import check_detections_path, write_detections
     from dist_sstal.runs.folder import RunFolder
@@ -34,13 +37,11 @@ def suggest(
     from dist_sstal.training.whole_run import opened
 
     run, out = Path(run), Path(out) if out else None
-    if out and out.exists():  # it may hold the user's corrections
-        raise UserError(f"{out} exists. Choose another --out.")
     names = (run / f"suggestions{f'-{n}' if n > 1 else ''}.csv" for n in itertools.count(1))
     out = out or next(path for path in names if not path.exists())
     check_detections_path(out, count)
     with opened(os.fspath(data) if data else RunFolder(run).saved_config().data) as packed:
-        chosen = suggesting.suggest(packed, run, count)
+        chosen = suggesting.suggest(packed, run, count, backbone)
     write_detections(out, {one.id: one.proposals for one in chosen})
     tell(f"The teacher's proposals for them are in {out}.")
     return chosen

@@ -8,6 +8,7 @@ from typing import Any
 import dist_sstal
 from dist_sstal.api.arguments import converted, signature_of
 from dist_sstal.cli import printing, printing_scores
+from dist_sstal.errors import PartlyDoneError
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,11 @@ class Command:
         own, known = signature_of(self.function).parameters, self.parameters
         shown = {n: converted(text, known[n]) for n, text in flags.items() if n in self._shown_with}
         passed = {name: text for name, text in flags.items() if name in own or name not in shown}
-        self.show(self.function(*positional, **passed), **shown)
+        try:
+            self.show(self.function(*positional, **passed), **shown)
+        except PartlyDoneError as error:
+            self.show(error.result, **shown)
+            raise
 
     @property
     def _shown_with(self) -> dict[str, Parameter]:
@@ -49,6 +54,7 @@ COMMANDS = {
         Command("train", printing_scores.final_score, python_only=("settings",)),
         Command("evaluate", printing_scores.score),
         Command("predict", printing.detections, positional="inputs"),
+        Command("export", positional="model"),
         Command("ablate", python_only=("settings",)),
         Command("extract", positional="video"),
         Command("report", positional="run"),

@@ -14,9 +14,9 @@ def text(result: object) -> None:
 
 
 def detections(
-    found: Mapping[str, Sequence[Action]], *, out: object = None, all: bool = False
+    found: Mapping[str, Sequence[Action]], *, out: object = None, totals: object = None, all: bool = False
 ) -> None:
-    if out and (len(found) != 1 or all):
+    if (out or totals) and (len(found) != 1 or all):
         return
     for video, actions in found.items():
         lines = [f"{a.start:9.2f} s to {a.end:9.2f} s  {a.score:.2f}  {a.label}" for a in actions]

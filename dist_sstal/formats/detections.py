@@ -12,10 +12,10 @@ import orjson
 import pydantic
 
 from dist_sstal.errors import UserError
-from dist_sstal.files import write_whole
 from dist_sstal.formats.instances import from_rows
 from dist_sstal.formats.tables import as_text, read_table
 from dist_sstal.formats.text import Name, Seconds, checked, read_json, read_text
+from dist_sstal.outputs import check_output, write_output
 from dist_sstal.segments import Actions
 
 _COLUMNS = ("video", "start", "end", "label", "score")
@@ -40,21 +40,18 @@ def read_detections(path: Path) -> dict[str, Actions]:
 
 
 def write_detections(path: Path, detections: Mapping[str, Actions]) -> None:
-    """Write the form that the ending of `path` names."""
-    write_whole(path, _writer(path, len(detections))(detections))
+    """Write the form that the ending of `path` names, for a user to read or correct."""
+    write_output(path, _writer(path, len(detections))(detections))
 
 
 def check_detections_path(path: Path, videos: int) -> None:
     """Refuse, before any work, a path that cannot take the detections or holds something else."""
     _writer(path, videos)
-    if path.exists() and not (path.is_file() and _replaceable(path)):
-        raise UserError(f"{path} exists and is not a detections file. Choose another --out.")
+    check_output(path, "--out", _holds_detections)
 
 
-def _replaceable(path: Path) -> bool:
+def _holds_detections(path: Path) -> bool:
     try:
-        if path.stat().st_size == 0:
-            return True
         if path.suffix.lower() == ".json":
             _read_json(path)
             return True
@@ -87,7 +84,7 @@ def _read_csv(path: Path) -> dict[str, Actions]:
 
 
 def _writer(path: Path, videos: int) -> Callable[[Mapping[str, Actions]], bytes]:
-    writer = {".json": _as_json, ".csv": _as_csv, ".vtt": _as_vtt}.get(path.suffix.lower())
+    writer = {".json": as_json, ".csv": _as_csv, ".vtt": _as_vtt}.get(path.suffix.lower())
     if writer is None:
         raise UserError(f"{path} must end in .json, .csv or .vtt, which picks the format.")
     if writer is _as_vtt and videos > 1:
@@ -100,7 +97,7 @@ def _rows(actions: Actions) -> Iterator[tuple[list[float], str, float]]:
     return zip(actions.segments.tolist(), actions.labels, actions.scores.tolist(), strict=True)
 
 
-def _as_json(detections: Mapping[str, Actions]) -> bytes:
+def as_json(detections: Mapping[str, Actions]) -> bytes:
     results = {
         video: [_Detection(label, score, (start, end)) for (start, end), label, score in _rows(own)]
         for video, own in detections.items()
@@ -115,20 +112,27 @@ def _as_csv(detections: Mapping[str, Actions]) -> bytes:
     writer.writerow(_COLUMNS)
     for video, own in detections.items():
         for segment, label, score in _rows(own):
-            writer.writerow([as_text(video), *segment, as_text(label), score])
+            start, end = (time / 1000 for time in _milliseconds(*segment))
+            writer.writerow([as_text(video), start, end, as_text(label), round(score, 6)])
     return text.getvalue().encode()
 
 
 def _as_vtt(detections: Mapping[str, Actions]) -> bytes:
     cues = [
-        f"{_clock(start)} --> {_clock(end)}\n{html.escape(' '.join(label.split()), quote=False)}"
-        f" ({score:.2f})"
+        " --> ".join(map(_clock, _milliseconds(max(start, 0), end)))
+        + f"\n{html.escape(' '.join(label.split()), quote=False)} ({score:.2f})"
         for own in detections.values()
         for (start, end), label, score in sorted(_rows(own))
     ]
     return "\n\n".join([_VTT_HEADER, *cues]).encode() + b"\n"
 
 
-def _clock(seconds: float) -> str:
-    minutes, milliseconds = divmod(round(max(seconds, 0) * 1000), 60_000)
+def _milliseconds(start: float, end: float) -> tuple[int, int]:
+    """At least one apart: an empty span is no action to a reader, and no cue to a player."""
+    first = round(start * 1000)
+    return first, max(round(end * 1000), first + 1)
+
+
+def _clock(time: int) -> str:
+    minutes, milliseconds = divmod(time, 60_000)
     return f"{minutes // 60:02d}:{minutes % 60:02d}:{milliseconds / 1000:06.3f}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from os import PathLike, fspath
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +12,11 @@ from numpy.typing import ArrayLike
 from dist_sstal.errors import UserError
 from dist_sstal.formats.extractor_record import read_extractor
 from dist_sstal.formats.features import ENDINGS, FeatureSource, as_features, find_features
+from dist_sstal.inference.clip import Clip
 from dist_sstal.model.card import ModelCard
 from dist_sstal.store.reader import PackedData, is_packed
 from dist_sstal.timeline import Timeline
 from dist_sstal.video import VIDEO_ENDINGS, find_videos
-
-
-class Clip(NamedTuple):
-    features: np.ndarray
-    timeline: Timeline
-    duration: float | None = None
 
 
 Reader = Callable[[], Clip]  # nothing is read until it is needed
@@ -30,21 +26,17 @@ class Inputs:
     """Finds videos, and refuses those that the model cannot make sense of."""
 
     def __init__(self, card: ModelCard) -> None:
-        self.card = card
+        self.card = ModelCard.of(card)
 
-    def find(self, places: Sequence[str | Path], fps: float | None) -> dict[str, Reader]:
+    def find(self, places: Sequence[str | PathLike[str]], fps: float | None) -> dict[str, Reader]:
         readers: dict[str, Reader] = {}
         origin: dict[str, str | Path] = {}
-        for place in dict.fromkeys(places):
+        for place in dict.fromkeys(map(fspath, places)):
             for video, reader in self._videos_in(place, fps):
                 if origin.setdefault(video, place) != place:
                     raise UserError(f"Both {origin[video]} and {place} hold {video}. Give one.")
                 readers[video] = reader
         return readers
-
-    def of_array(self, values: ArrayLike, fps: float | None) -> Clip:
-        features = as_features(np.asarray(values), "The array", self.card.channels)
-        return Clip(features, self.card.timeline(fps))
 
     def _videos_in(self, place: str | Path, fps: float | None) -> Iterator[tuple[str, Reader]]:
         path = Path(place)

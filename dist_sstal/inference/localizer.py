@@ -2,24 +2,21 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor
-from tqdm import tqdm
 
-from dist_sstal.cluster import collectives
-from dist_sstal.cluster.device import current_device, wants_bf16
-from dist_sstal.inference.inputs import Reader
-from dist_sstal.model.card import ModelCard
-from dist_sstal.model.decoding import decode
-from dist_sstal.model.detector import Detector, Prediction
-from dist_sstal.model.head.points import Points
+from dist_sstal.inference.network import Network, Proposals
+from dist_sstal.model.decoding import best_pairs
 from dist_sstal.model.nms import soft_nms
 from dist_sstal.segments import Actions, length
 from dist_sstal.streams.resize import resize
 from dist_sstal.timeline import Timeline
+
+if TYPE_CHECKING:  # an exported model runs without the libraries that these import
+    from dist_sstal.inference.inputs import Reader
+    from dist_sstal.model.card import ModelCard
 
 PIECE_ROWS = 16384
 SHORTEST = 0.05  # in feature rows
@@ -27,17 +24,14 @@ Columns = tuple[np.ndarray, np.ndarray, np.ndarray]  # segments, classes and sco
 
 
 class Localizer:
-    def __init__(self, card: ModelCard, detector: Detector, precision: str = "auto") -> None:
-        self.card, self.device = card, current_device()
-        self.detector = detector.to(self.device).eval()
-        self.detector.bf16 = wants_bf16(precision, self.device)
+    def __init__(self, card: ModelCard, network: Network) -> None:
+        self.card, self.network = card, network
 
-    def each(self, readers: Mapping[str, Reader]) -> Iterator[tuple[str, Actions]]:
-        quiet = not collectives.is_main()
-        bar = tqdm(readers.items(), "detect", unit="video", delay=2, leave=False, disable=quiet)
-        return ((video, self.detect(*read())) for video, read in bar)
+    def each(
+        self, readers: Mapping[str, Reader], quiet: bool = False
+    ) -> Iterator[tuple[str, Actions]]:
+        return ((video, self.detect(*read())) for video, read in with_progress(readers, quiet))
 
-    @torch.inference_mode()
     def detect(
         self, features: np.ndarray, timeline: Timeline, duration: float | None = None
     ) -> Actions:
@@ -55,6 +49,19 @@ class Localizer:
             seconds[segments[:, 1] > len(features) - 0.75, 1] = duration
         kept = length(seconds) > 0
         return Actions(seconds[kept], [self.card.classes[c] for c in classes[kept]], scores[kept])
+
+    def row_scores(
+        self, features: np.ndarray, timeline: Timeline, duration: float | None = None
+    ) -> np.ndarray:
+        """`[rows, classes]`: the best score among the detections that cover each row's centre."""
+        found = self.detect(features, timeline, duration)
+        assert found.scores is not None
+        spans = timeline.to_seconds(np.arange(len(features))).searchsorted(found.segments)
+        number = {name: column for column, name in enumerate(self.card.classes)}
+        scores = np.zeros((len(features), len(number)), np.float32)
+        for i in found.scores.argsort():
+            scores[slice(*spans[i]), number[found.labels[i]]] = found.scores[i]
+        return scores
 
     def _limit(self, per_span: int, rows: int) -> int:
         """A video longer than the span gets proportionally more."""
@@ -74,37 +81,33 @@ class Localizer:
     def _candidates(self, features: np.ndarray) -> Iterator[Columns]:
         """Those of each level of each piece of the video."""
         config = self.card.decode
-        for start, own, points, prediction in self._pieces(features):
-            real = (points.crop > 0) & (points.time >= own.start) & (points.time < own.stop)
-            sizes = points.level.bincount().tolist()
-            for logits, segments, marked in zip(
-                *(part.split(sizes, 1) for part in (*prediction[:2], real)), strict=True
-            ):
-                count = self._limit(config.candidates, len(own))
-                best = decode(Prediction(logits, segments), marked, count)
-                kept = (best.scores > config.min_score) & (length(best.segments) > SHORTEST)
-                yield (
-                    best.segments[kept].double().cpu().numpy() + start,
-                    best.classes[kept].cpu().numpy(),
-                    best.scores[kept].double().cpu().numpy(),
-                )
+        for start, own, (scores, segments, rows, levels) in self._pieces(features):
+            count = self._limit(config.candidates, len(own))
+            for first, end in pairwise([0, *np.flatnonzero(np.diff(levels)) + 1, len(levels)]):
+                points = slice(*first + rows[first:end].searchsorted([own.start, own.stop]))
+                if points.start == points.stop:
+                    continue
+                best = best_pairs(scores[None, points], segments[None, points], count)
+                [spans], [classes], [sure], _ = best
+                kept = (sure > config.min_score) & (length(spans) > SHORTEST)
+                yield spans[kept].astype(float) + start, classes[kept], sure[kept].astype(float)
 
-    def _pieces(self, features: np.ndarray) -> Iterator[tuple[int, range, Points, Prediction]]:
+    def _pieces(self, features: np.ndarray) -> Iterator[tuple[int, range, Proposals]]:
         """Pieces bound the memory. Margins as wide as a point can see keep the result the same."""
-        model, margin = self.card.model, self.detector.reach
-        step = len(features) if margin is None else model.aligned(max(PIECE_ROWS, 4 * margin))
+        margin = self.network.reach
+        # Both are whole strides of the last level, so a piece's points are the video's.
+        step = len(features) if margin is None else max(PIECE_ROWS, 4 * margin)
         margin = margin or 0
         for first in range(0, len(features), step):
             start = max(0, first - margin)
-            x, crop = self._row(features[start : first + step + margin])
             own = range(first - start, min(first + step, len(features)) - start)
-            yield start, own, Points.of(crop, model.levels), self.detector(x, crop)
+            yield start, own, self.network(features[start : first + step + margin])
 
-    def _row(self, features: np.ndarray) -> tuple[Tensor, Tensor]:
-        x = self.detector.standardize(torch.from_numpy(features).to(self.device))
-        padding = -len(x) % self.card.model.coarsest_stride
-        crop = F.pad(x.new_ones(len(x), dtype=torch.int64), (0, padding))
-        return F.pad(x, (0, 0, 0, padding))[None], crop[None]
+
+def with_progress(readers: Mapping[str, Reader], quiet: bool = False) -> Iterator[tuple[str, Reader]]:
+    from tqdm import tqdm
+
+    return iter(tqdm(readers.items(), "detect", unit="video", delay=2, leave=False, disable=quiet))
 
 
 def _best(parts: list[Columns], count: int) -> Columns:

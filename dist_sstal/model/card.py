@@ -1,38 +1,34 @@
 """All that prediction needs besides the weights."""
 
-import math
+from typing import TYPE_CHECKING, Self
 
 import pydantic
 
 from dist_sstal.config import Decode, Model
 from dist_sstal.errors import UserError
 from dist_sstal.formats.extractor_record import Extractor
-from dist_sstal.store.reader import PackedData
-from dist_sstal.timeline import Timeline
+from dist_sstal.model.plain_card import TimeBase
+
+if TYPE_CHECKING:
+    from dist_sstal.store.reader import PackedData
 
 FORMAT_VERSION = 2
 
 
-class ModelCard(pydantic.BaseModel):
+class ModelCard(TimeBase, pydantic.BaseModel):
     version: int = FORMAT_VERSION
     model: Model
     decode: Decode
     channels: int
     classes: list[str]
-    stride: float
-    window: float
-    fps: float | None  # the training videos' frame rate, if they shared one
     extractor: Extractor | None = None
     coexisting: list[tuple[int, int]] | None = None  # classes seen on one span; None if unknown
     threshold: float = 0.3  # the score from which a detection is worth showing
 
-    def timeline(self, fps: float | None = None) -> Timeline:
-        if fps is not None and not 0 < fps < math.inf:
-            raise UserError(f"fps {fps} is not a frame rate. Give a positive number.")
-        fps = fps or self.fps
-        if fps is None:
-            raise UserError("The model's training videos had several frame rates. Give --fps.")
-        return Timeline(self.stride, self.window, fps)
+    @classmethod
+    def of(cls, card: ModelCard) -> Self:
+        """`card` with all its methods, even if it is the plain one of an exported model."""
+        return cls.model_validate(card, from_attributes=True)
 
     def check_fits(self, data: PackedData) -> None:
         self.check_extractor(data.manifest.extractor, data.folder)

@@ -1,10 +1,13 @@
 """From the heads' outputs to scored segments, for pseudo labels and detections alike."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from torch import Tensor
+import numpy as np
 
-from dist_sstal.model.detector import Prediction
+if TYPE_CHECKING:  # an exported model decodes arrays, without torch
+    from torch import Tensor
+
+    from dist_sstal.model.detector import Prediction
 
 
 class Candidates(NamedTuple):
@@ -17,10 +20,30 @@ class Candidates(NamedTuple):
 
 
 def decode(prediction: Prediction, real: Tensor, count: int) -> Candidates:
-    """Each row's `count` best pairs of a point and a class, among the points marked `real`."""
-    scores = (prediction.logits.sigmoid().nan_to_num() * real.unsqueeze(-1)).flatten(1)
-    scores, pairs = scores.topk(min(count, scores.shape[1]))
-    classes = prediction.logits.shape[-1]
-    points = pairs // classes
-    segments = prediction.segments.take_along_dim(points.unsqueeze(-1), 1).nan_to_num()
-    return Candidates(segments, pairs % classes, scores, points)
+    """Each row's `count` best candidates, among the points marked `real`."""
+    scores = prediction.logits.sigmoid().nan_to_num() * real.unsqueeze(-1)
+    return Candidates(*best_pairs(scores, prediction.segments.nan_to_num(), count))
+
+
+def best_pairs[Array: (np.ndarray, Tensor)](
+    scores: Array, segments: Array, count: int
+) -> tuple[Array, Array, Array, Array]:
+    """The fields of `Candidates`: the best pairs of a point and a class in each row."""
+    rows, points, classes = scores.shape
+    best, pairs = _top(scores.reshape(rows, -1), min(count, points * classes))
+    chosen = pairs // classes
+    return _take(segments, chosen[..., None]), pairs % classes, best, chosen
+
+
+def _top(values: Any, count: int) -> tuple[Any, Any]:
+    if not isinstance(values, np.ndarray):
+        return values.topk(count)
+    places = (-values).argpartition(count - 1)[:, :count]
+    places = _take(places, np.lexsort((places, -_take(values, places))))
+    return _take(values, places), places
+
+
+def _take(values: Any, places: Any) -> Any:
+    if isinstance(values, np.ndarray):
+        return np.take_along_axis(values, places, 1)
+    return values.take_along_dim(places, 1)

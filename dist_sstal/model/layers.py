@@ -84,7 +84,9 @@ def max_pool(x: Tensor, crop: Tensor) -> Tensor:
 def sinusoids(crop: Tensor, width: int) -> Tensor:
     """Sines and cosines of each position's distance from the start of its own video."""
     time = torch.arange(crop.shape[1], device=crop.device)
-    start = torch.where(crop != F.pad(crop, (1, -1)), time, 0).cummax(1).values
+    start = torch.where(crop != F.pad(crop, (1, -1)), time, 0)
+    # ONNX has no running maximum, and an exported model's one video starts at 0.
+    start = start * 0 if torch.compiler.is_exporting() else start.cummax(1).values
     rates = 10000 ** (-torch.arange(0, width, 2, device=crop.device) / width)
     angles = (time - start).unsqueeze(-1) * rates
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(2) / width**0.5

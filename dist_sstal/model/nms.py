@@ -1,9 +1,13 @@
 """Gaussian Soft-NMS per class (Bodla et al., ICCV 2017), with optional voting on boundaries."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from dist_sstal.config import Decode
 from dist_sstal.segments import neighbourhoods, tiou
+
+if TYPE_CHECKING:
+    from dist_sstal.config import Decode
 
 _BLOCK = 256
 

@@ -9,10 +9,11 @@ import orjson
 from dist_sstal.cluster import collectives
 from dist_sstal.config import Config
 from dist_sstal.files import write_whole
-from dist_sstal.formats.detections import write_detections
+from dist_sstal.formats.detections import as_json
 from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.inference.shortlist import score_at
+from dist_sstal.inference.torch_network import TorchNetwork
 from dist_sstal.metrics.average_precision import score
 from dist_sstal.model.card import ModelCard
 from dist_sstal.model.detector import Detector
@@ -48,7 +49,7 @@ def deliver(
     card: ModelCard, detector: Detector, training: TrainingSet, config: Config, folder: RunFolder
 ) -> Result | None:
     """Every rank must call this. The main one returns the score, if there is an evaluation set."""
-    localizer = Localizer(card, detector, config.precision)
+    localizer = Localizer(card, TorchNetwork(detector, config.precision))
     card = card.model_copy(update={"threshold": _display_threshold(localizer, training)})
     with collectives.together():
         if collectives.is_main():
@@ -64,7 +65,7 @@ def deliver(
                 truth = {v: Actions(a.segments, [ANY_ACTION] * len(a)) for v, a in truth.items()}
             durations = data.index.duration[videos].tolist()
             result = score(truth, detections, config.tiou)
-            write_detections(folder.detections, detections)
+            write_whole(folder.detections, as_json(detections))
             write_whole(folder.truth, _as_annotations(truth, durations))
             write_whole(folder.result, orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
     return result
@@ -94,7 +95,7 @@ def _detect_together(
 ) -> dict[str, Actions]:
     with collectives.together():
         share = videos[collectives.rank() :: collectives.world_size()]
-        own = dict(localizer.each(packed_readers(data, share)))
+        own = dict(localizer.each(packed_readers(data, share), quiet=not collectives.is_main()))
     found = {name: a for part in collectives.all_gather_objects(own) for name, a in part.items()}
     return {data.ids[video]: found[data.ids[video]] for video in videos}
 

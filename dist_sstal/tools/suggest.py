@@ -8,10 +8,10 @@ import numpy as np
 
 from dist_sstal.errors import UserError
 from dist_sstal.inference.inputs import packed_readers
-from dist_sstal.inference.localizer import Localizer
+from dist_sstal.inference.opening import open_model
 from dist_sstal.inference.shortlist import shortlist
 from dist_sstal.model.card import ModelCard
-from dist_sstal.model.model_file import load_model
+from dist_sstal.plugins import Plugin
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.segments import Actions
 from dist_sstal.store.reader import PackedData
@@ -25,13 +25,17 @@ class Suggestion(NamedTuple):
     proposals: Actions
 
 
-def suggest(data: PackedData, run: Path, count: int) -> list[Suggestion]:
-    card, detector = load_model(run)
+def suggest(
+    data: PackedData, run: Path, count: int, backbone: Plugin | None = None
+) -> list[Suggestion]:
+    localizer = open_model(run, backbone)
+    card = localizer.card
+    card.check_fits(data)
     labeled = choose_labeled(data, str(RunFolder(run).labeled), seed=0)
     training = TrainingSet(data, labeled, card.model)
     if not len(training.unlabeled):
         raise UserError("The run's data has no unlabelled video. Pack some with --unlabeled.")
-    localizer, videos = Localizer(card, detector), training.unlabeled.tolist()
+    videos = training.unlabeled.tolist()
     doubts = np.zeros((len(videos), len(card.classes)))
     for row, (_, found) in zip(doubts, localizer.each(packed_readers(data, videos)), strict=True):
         row[:] = _doubts(found, card)

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from dist_sstal.inference import localizer
+from dist_sstal.inference.torch_network import TorchNetwork
 from dist_sstal.model.model_file import build_detector
 from tests.model.helpers import CHANNELS, decoding, small_card, stirred
 
@@ -21,10 +22,10 @@ def test_a_video_in_pieces_gives_what_it_gives_whole(model, monkeypatch):
     features = np.random.default_rng(0).standard_normal((601, CHANNELS), np.float32)
 
     def detect():
-        return localizer.Localizer(card, detector, "fp32").detect(features, card.timeline())
+        return localizer.Localizer(card, TorchNetwork(detector, "fp32")).detect(features, card.timeline())
 
     whole = detect()
-    monkeypatch.setattr(localizer, "PIECE_ROWS", 1)
+    monkeypatch.setattr(localizer, "PIECE_ROWS", 4)
     pieces = detect()
 
     assert len(lengths) >= 4 and max(lengths[1:]) < lengths[0]
@@ -40,9 +41,9 @@ def test_a_video_in_pieces_gives_what_it_gives_whole(model, monkeypatch):
 @torch.inference_mode()
 def test_a_long_video_keeps_the_best_candidates_of_all_pieces(monkeypatch):
     card = small_card(decoding(candidates=40, span=100))
-    finder = localizer.Localizer(card, stirred(build_detector(card)), "fp32")
+    finder = localizer.Localizer(card, TorchNetwork(stirred(build_detector(card)), "fp32"))
     features = np.random.default_rng(0).standard_normal((2000, CHANNELS), np.float32)
-    monkeypatch.setattr(localizer, "PIECE_ROWS", 1)
+    monkeypatch.setattr(localizer, "PIECE_ROWS", 4)
     every = [score for *_, scores in finder._candidates(features) for score in scores]
     assert len(every) > 2 * 800
     assert sorted(finder._best_candidates(features)[2]) == sorted(every)[-800:]

@@ -15,6 +15,7 @@ from benchmarks.programs import peer
 from dist_sstal import convert
 from dist_sstal.cli import main
 from dist_sstal.inference.localizer import Localizer
+from dist_sstal.inference.torch_network import TorchNetwork
 from dist_sstal.model.head.points import Points
 from dist_sstal.model.model_file import load_model
 from tests.model.helpers import crop_of, stirred
@@ -111,7 +112,7 @@ def test_detections_agree(pair, architecture, rows):
         video = {"feats": resized, "feat_stride": frames / size, "feat_num_frames": frames / size}
     with torch.no_grad():
         [expected] = theirs([video | {"video_id": "v", "fps": 25, "duration": frames / 25}])
-    found = Localizer(card, ours, "fp32").detect(features.numpy(), card.timeline(25))
+    found = Localizer(card, TorchNetwork(ours, "fp32")).detect(features.numpy(), card.timeline(25))
 
     classes = [card.classes.index(label) for label in found.labels]
     ours = torch.tensor(np.column_stack([found.segments, found.scores, classes])).float()

@@ -23,6 +23,9 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, crop: Tensor) -> Tensor:
         x = zero_padding(x, crop)
         crop = crop[:, :: self.stride]
+        if torch.compiler.is_exporting():
+            parts = (self.query(x), self.key(x), self.value(x))
+            return self.output(attend_at_any_length(*parts, crop, self.heads, self.reach))
         reach = self.reach or crop.shape[1]
         return self.output(
             attend(self.query(x), self.key(x), self.value(x), crop, self.heads, reach)
@@ -64,6 +67,30 @@ def attend(
     scores = torch.baddbmm(barred, query, key.mT, alpha=query.shape[-1] ** -0.5)
     mixed = (scores.softmax(-1) @ value).unflatten(0, (-1, heads))
     return mixed.transpose(1, 2).reshape(rows, blocks * block, width)[:, :length]
+
+
+def attend_at_any_length(
+    query: Tensor, key: Tensor, value: Tensor, crop: Tensor, heads: int, reach: int | None
+) -> Tensor:
+    """`attend` with no branch on the length, so that one exported graph serves every video."""
+    time = torch.arange(query.shape[1], device=query.device)
+    if reach is None:
+        own = seen = time[None]
+        allowed = crop[:, own, None] == crop[:, seen].unsqueeze(2)
+    else:
+        firsts = time[::BLOCK, None]
+        own, seen = firsts + torch.arange(BLOCK), firsts + torch.arange(-reach, BLOCK + reach)
+        near = (own[:, :, None] - seen[:, None]).abs() <= reach
+        near &= ((seen >= 0) & (seen <= time[-1]))[:, None]
+        own, seen = own.minimum(time[-1]), seen.clamp(min=0).minimum(time[-1])
+        allowed = near & (crop[:, own, None] == crop[:, seen].unsqueeze(2))
+
+    def by_head(x: Tensor, places: Tensor) -> Tensor:
+        return x[:, places].unflatten(3, (heads, -1)).transpose(2, 3)
+
+    scores = by_head(query * (query.shape[2] // heads) ** -0.5, own) @ by_head(key, seen).mT
+    weights = (scores + torch.where(allowed, 0.0, -1e30).unsqueeze(2)).softmax(-1)
+    return (weights @ by_head(value, seen)).transpose(2, 3).flatten(3).flatten(1, 2)[:, time]
 
 
 class _Overlapping(torch.autograd.Function):

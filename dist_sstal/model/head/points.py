@@ -14,7 +14,7 @@ def join_levels(levels: Sequence[Tensor]) -> Tensor:
 
 
 def level_sizes(row_length: int, levels: int) -> list[int]:
-    return [(row_length >> level) + 1 for level in range(levels)]
+    return [row_length // 2**level + 1 for level in range(levels)]
 
 
 class Points(NamedTuple):
