@@ -31,8 +31,7 @@ def suggest(
     localizer = open_model(run, backbone)
     card = localizer.card
     card.check_fits(data)
-    labeled = choose_labeled(data, str(RunFolder(run).labeled), seed=0)
-    training = TrainingSet(data, labeled, card.model)
+    training = TrainingSet(data, labeled_now(data, RunFolder(run)), card.model)
     if not len(training.unlabeled):
         raise UserError("The run's data has no unlabelled video. Pack some with --unlabeled.")
     videos = training.unlabeled.tolist()
@@ -53,6 +52,12 @@ def suggest(
             localizer.each(packed_readers(data, list(reasons))), reasons.values(), strict=True
         )
     ]
+
+
+def labeled_now(data: PackedData, run: RunFolder) -> np.ndarray:
+    """The videos that the run had labels for or, once the data has changed, all that have any."""
+    unchanged = data.fingerprint == run.identity().data_fingerprint
+    return choose_labeled(data, str(run.labeled) if unchanged else None, seed=0)
 
 
 def most_useful(doubts: np.ndarray, examples: np.ndarray, count: int) -> Iterator[tuple[int, int]]:

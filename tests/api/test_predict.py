@@ -11,7 +11,10 @@ import pytest
 import dist_sstal
 from dist_sstal.cli import main
 from dist_sstal.store.writer import write_packed
+from dist_sstal.model.backbones.maxpool import MaxPool
+from dist_sstal.model.model_file import build_detector, save_model
 from tests.helpers import TINY, logged, pack_videos, tiny_videos
+from tests.model.helpers import CHANNELS, small_card, stirred
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +59,7 @@ def test_arrays_files_and_the_command_agree(tiny_run, features, tmp_path):
     assert min(a.score for a in actions) >= model.threshold
     predict(path, "--model", tiny_run, "--out", tmp_path / "found.csv")
     rows = csv.DictReader((tmp_path / "found.csv").open())
-    assert [(r["label"], float(r["start"])) for r in rows] == [a[:2] for a in actions]
+    assert [(r["label"], float(r["start"])) for r in rows] == [(a.label, round(a.start, 3)) for a in actions]
     assert model(path, threshold=1) == []
     assert [a.end for a in model(path, fps=16)] == pytest.approx([2 * a.end for a in actions])
 
@@ -90,10 +93,84 @@ def test_what_the_model_cannot_read_is_refused(tiny_run, features, refusal, tmp_
         ([tmp_path / "clip.mp4"], "cannot read video files"),
         ([tmp_path / "packed"], "has stride 4, but the model was trained with 8"),
         ([features, features / "v8.npy"], "hold v8"),
-        ([features, "--out", truth], "not a detections file"),
+        ([features, "--out", truth], "did not write it"),
         ([features, "--thresold", 0.5], "Did you mean --threshold?"),
     ]:
         assert message in refusal(predict, *words, "--model", tiny_run)
+
+
+def test_bad_arguments_from_python(tiny_run, features):
+    model, video = dist_sstal.load(tiny_run), features / "v8.npy"
+    for call, message in [
+        (lambda: model(video, threshold=50), "scores from 0 to 1"),
+        (lambda: model(video, threshold=0.5, all=True), "either"),
+        (lambda: model(video, fps="fast"), "fps cannot be"),
+        (lambda: model([[1, 2], [3]]), "no .time, channels. array"),
+        (lambda: model(None), "real numbers"),
+        (lambda: model(features), "holds 3 videos"),
+        (lambda: dist_sstal.load(None), "path cannot be"),
+        (lambda: dist_sstal.load(tiny_run, device="tpu"), "auto, cpu or cuda"),
+        (lambda: dist_sstal.predict(model=tiny_run), "needs an input"),
+    ]:
+        with pytest.raises(dist_sstal.UserError, match=message):
+            call()
+
+
+def test_a_rows_score_is_that_of_the_best_detection_over_it(tiny_run, features):
+    model, video = dist_sstal.load(tiny_run), np.load(features / "v8.npy")
+    expected, times = np.zeros((len(video), len(model.classes))), model.times(len(video))
+    for label, start, end, score in model(video, all=True):
+        column = expected[:, model.classes.index(label)]
+        np.maximum(column, score * ((start <= times) & (times < end)), out=column)
+    assert model.scores(video) == pytest.approx(expected) and expected.any()
+    model.module.classifier.output.bias.data -= 50
+    assert not model.scores(video).any()
+
+
+class Own(MaxPool):
+    pass
+
+
+def test_a_users_backbone_must_be_named_again(tmp_path, refusal, monkeypatch):
+    card = small_card(backbone="gone:Own")
+    weights = stirred(build_detector(card, backbone=Own)).state_dict()
+    save_model(tmp_path / "model.safetensors", card, weights)
+    np.save(video := tmp_path / "v.npy", np.random.default_rng(0).random((50, CHANNELS)))
+    assert "--backbone MODULE:CLASS" in refusal(predict, video, "--model", tmp_path)
+    monkeypatch.setitem(sys.modules, "mine", sys.modules[__name__])
+    by_name = dist_sstal.predict(video, model=tmp_path, backbone="mine:Own", all=True, device="cpu")
+    assert by_name["v"] == dist_sstal.load(tmp_path, backbone=Own, device="cpu")(video, all=True)
+
+
+def test_corrections_are_never_lost_and_predicting_twice_works(tiny_run, features, refusal, tmp_path):
+    out = tmp_path / "found.csv"
+    for threshold in (0.5, 0):
+        predict(features, "--model", tiny_run, "--out", out, "--threshold", threshold)
+    out.write_text(corrected := out.read_text().replace("v8", "v9", 1))
+    assert "was edited" in refusal(predict, features, "--model", tiny_run, "--out", out)
+    assert out.read_text() == corrected
+    own = tiny_run / "detections.json"
+    assert "belongs to the run" in refusal(predict, features, "--model", tiny_run, "--out", own)
+
+
+def test_one_bad_file_costs_only_itself(tiny_run, features, refusal, tmp_path):
+    folder, out = shutil.copytree(features, tmp_path / "in"), tmp_path / "found.json"
+    (folder / "v8.npy").write_bytes((folder / "v8.npy").read_bytes()[:500])
+    message = refusal(predict, folder, "--model", tiny_run, "--out", out)
+    assert "Left out 1 of 3 videos" in message and "v8.npy" in message
+    assert set(results(out)) == {"v9", "v10"}
+
+
+def test_totals_count_the_short_list_even_beside_all(tiny_run, features, tmp_path):
+    name = (model := dist_sstal.load(tiny_run))(features / "v8.npy")[0].label
+    shown = dist_sstal.predict(features, model=tiny_run)
+    predict(features, "--model", tiny_run, "--all", "--totals", tmp_path / "totals.csv")
+    rows = list(csv.DictReader((tmp_path / "totals.csv").open()))
+    assert len(rows) == 3 * len(model.classes)
+    for row in rows:
+        assert int(row["count"]) == sum(a.label == row["label"] for a in shown[row["video"]])
+    without = dist_sstal.predict(features, model=tiny_run, threshold=f"{name}=1")
+    assert without["v8"] == [action for action in shown["v8"] if action.label != name]
 
 
 def test_mixed_frame_rates_are_asked_for(train, features, refusal, tmp_path):

@@ -11,7 +11,7 @@ NAMES = ["=SUM(A1)", "'=quoted", "'tis", "-x", "@y", "<b>", "../x", 'a,"b";c', "
 
 @pytest.mark.parametrize("name", ["out.json", "out.CSV"])
 def test_written_detections_read_back_exactly(tmp_path, name):
-    actions = from_rows([(label, 1 / 3, 1.234) for label in NAMES], [-1e-9, 1e30] * 5)
+    actions = from_rows([(label, 0.333, 1.234) for label in NAMES], [-1e-6, 1e30] * 5)
     write_detections(tmp_path / name, dict.fromkeys(NAMES, actions))
     read = read_detections(tmp_path / name)
     assert list(read) == NAMES
@@ -24,6 +24,14 @@ def test_names_are_not_formulas(tmp_path):
     write_detections(tmp_path / "a.csv", {"-v": from_rows([("=SUM(A1)", 0, 1)], [-1])})
     _, row = csv.reader((tmp_path / "a.csv").read_text().splitlines())
     assert row == ["'-v", "0.0", "1.0", "'=SUM(A1)", "-1.0"]
+
+
+def test_people_get_milliseconds_and_no_empty_span(tmp_path):
+    found = {"v": from_rows([("a", 2.528254278757287, 2.5283)], [0.123456789])}
+    write_detections(tmp_path / "a.csv", found)
+    write_detections(tmp_path / "a.vtt", found)
+    assert (tmp_path / "a.csv").read_text().splitlines()[1] == "v,2.528,2.529,a,0.123457"
+    assert "00:00:02.528 --> 00:00:02.529" in (tmp_path / "a.vtt").read_text()
 
 
 def test_webvtt(tmp_path):
@@ -45,8 +53,10 @@ def test_only_detections_may_be_replaced(tmp_path, name, theirs):
     write_detections(path, {"v": from_rows([], [])})
     check_detections_path(path, 1)
     path.write_text(theirs)
-    with pytest.raises(UserError, match="not a detections file"):
+    with pytest.raises(UserError, match="was edited"):
         check_detections_path(path, 1)
+    with pytest.raises(UserError, match="did not write it"):
+        check_detections_path(path.rename(path.with_stem("theirs")), 1)
 
 
 @pytest.mark.parametrize(("name", "message"), [("a.txt", "must end in"), ("a.vtt", "one video")])

@@ -3,8 +3,10 @@ import pytest
 
 from dist_sstal.config import Model
 from dist_sstal.inference.shortlist import score_at, shortlist
+from dist_sstal.errors import UserError
+from dist_sstal.inference.thresholds import thresholds_of
 from dist_sstal.model.card import ModelCard
-from dist_sstal.segments import Actions
+from dist_sstal.segments import Actions, rivals
 from tests.model.helpers import decoding
 
 FOUND = Actions(
@@ -14,9 +16,9 @@ FOUND = Actions(
 )
 
 
-def card(coexisting):
+def card(coexisting, names=("cliff", "dive")):
     time_base = {"stride": 1, "window": 1, "fps": 1, "channels": 1}
-    classes = {"classes": ["cliff", "dive"], "coexisting": coexisting}
+    classes = {"classes": names, "coexisting": coexisting}
     return ModelCard(
         model=Model(width=8, levels=1), decode=decoding(), threshold=0.3, **time_base, **classes
     )
@@ -36,3 +38,44 @@ def test_classes_seen_together_or_unknown_share_a_span():
 def test_the_threshold_for_a_count_lies_between_the_last_kept_and_the_next():
     found = [score_at([FOUND, FOUND], count, card([])) for count in (0, 2, 4, 6, 8, 99)]
     assert found == pytest.approx([0.9, 0.85, 0.65, 0.3, 0.055, 0.01])
+
+
+def test_a_classes_threshold_hides_only_that_class():
+    assert shortlist(FOUND, card([]), "dive=0.85").scores.tolist() == [0.5, 0.9]
+    assert shortlist(FOUND, card([]), "0.55,dive=0").scores.tolist() == [0.8, 0.9, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (None, [0.3, 0.3, 0.3]),
+        (np.float32(0.5), [0.5, 0.5, 0.5]),
+        ({"cut, fine": 1}, [1, 0.3, 0.3]),
+        ("0.1,cut, fine=0.2, a=b=.4", [0.2, 0.4, 0.1]),
+        ("7 = 1e-1,0.5", [0.5, 0.5, 0.1]),
+    ],
+)
+def test_thresholds_as_people_give_them(given, expected):
+    assert [*thresholds_of(card([], ["cut, fine", "a=b", "7"]), given).values()] == expected
+
+
+@pytest.mark.parametrize(
+    "given", [50, -1, float("nan"), [0.1], "", "high", "0,4", "dive=0,4", "diev=0.4", "dive="]
+)
+def test_bad_thresholds(given):
+    with pytest.raises(UserError, match="--threshold"):
+        thresholds_of(card([]), given)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_list_is_that_of_a_plain_greedy_loop(seed):
+    random = np.random.default_rng(seed)
+    segments = random.uniform(0, [60, 9], (80, 2)).cumsum(1)
+    labels, scores = random.choice(["cliff", "dive"], 80), random.random(80)
+    kept = []
+    for i in (-scores).argsort():
+        same = labels[kept] == labels[i]
+        if scores[i] >= 0.3 and not rivals(segments[kept], segments[i], same, same).any():
+            kept.append(i)
+    ours = shortlist(Actions(segments, labels.tolist(), scores), card([(0, 0), (1, 1)]))
+    assert sorted(ours.scores) == sorted(scores[kept])

@@ -1,10 +1,17 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
+import pytest
 
+import dist_sstal
 from dist_sstal.cli import main
 from dist_sstal.formats.detections import read_detections
 from dist_sstal.tools.suggest import most_useful
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.writer import write_packed
+from dist_sstal.formats.instances import from_rows
+from tests.helpers import pack_videos, tiny_videos
 
 
 def test_rare_classes_come_first_and_picks_complement_each_other():
@@ -26,3 +33,23 @@ def test_suggestions_are_unlabelled_and_corrections_are_kept(tiny_run, tmp_path,
     main(["suggest", str(run), "--count", "2"])
     assert (run / "suggestions.csv").read_text() == "corrected"
     assert list(read_detections(run / "suggestions-2.csv")) == ids
+
+
+def test_what_was_just_labelled_is_not_suggested_again(train, tmp_path):
+    videos = tiny_videos(training=4, evaluation=0)
+    videos[1:] = [replace(v, role=Role.UNLABELED, actions=from_rows([])) for v in videos[1:]]
+    data = pack_videos(tmp_path / "data", videos)
+    run = train(tmp_path / "run", {"data": data, "labeled": 1, "steps": 1})
+    [first] = dist_sstal.suggest(run, count=1)
+    label = videos[0].actions.labels[0]
+    (tmp_path / "new.csv").write_text(f"video,start,end,label\n{first.id},1,4,{label}\n")
+    dist_sstal.pack(update=True, annotations=tmp_path / "new.csv", out=data)
+    assert {one.id for one in dist_sstal.suggest(run)} == {"v1", "v2", "v3"} - {first.id}
+
+
+def test_data_that_the_model_cannot_read_is_refused(tiny_run, tmp_path):
+    write_packed(tmp_path / "stride", tiny_videos(), stride=4, window=16)
+    pack_videos(tmp_path / "channels", [replace(v, features=v.features[:, :5]) for v in tiny_videos()])
+    for name in ("stride", "channels"):
+        with pytest.raises(dist_sstal.UserError, match=f"has {name}"):
+            dist_sstal.suggest(tiny_run, data=tmp_path / name, out=tmp_path / "out.csv")
