@@ -1,4 +1,4 @@
-"""A trained model, as Python sees it. With an exported one, this needs only NumPy and ONNX Runtime."""
+"""A trained model, as Python sees it. An exported one needs only NumPy and ONNX Runtime."""
 
 from functools import cached_property
 from numbers import Real

@@ -14,7 +14,11 @@ def text(result: object) -> None:
 
 
 def detections(
-    found: Mapping[str, Sequence[Action]], *, out: object = None, totals: object = None, all: bool = False
+    found: Mapping[str, Sequence[Action]],
+    *,
+    out: object = None,
+    totals: object = None,
+    all: bool = False,
 ) -> None:
     if (out or totals) and (len(found) != 1 or all):
         return

@@ -4,20 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from os import PathLike, fspath
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from dist_sstal.errors import UserError
 from dist_sstal.formats.extractor_record import read_extractor
-from dist_sstal.formats.features import ENDINGS, FeatureSource, as_features, find_features
+from dist_sstal.formats.features import ENDINGS, FeatureSource, find_features
 from dist_sstal.inference.clip import Clip
 from dist_sstal.model.card import ModelCard
 from dist_sstal.store.reader import PackedData, is_packed
 from dist_sstal.timeline import Timeline
 from dist_sstal.video import VIDEO_ENDINGS, find_videos
-
 
 Reader = Callable[[], Clip]  # nothing is read until it is needed
 
@@ -31,7 +28,7 @@ class Inputs:
     def find(self, places: Sequence[str | PathLike[str]], fps: float | None) -> dict[str, Reader]:
         readers: dict[str, Reader] = {}
         origin: dict[str, str | Path] = {}
-        for place in dict.fromkeys(map(fspath, places)):
+        for place in dict.fromkeys(fspath(place) for place in places):
             for video, reader in self._videos_in(place, fps):
                 if origin.setdefault(video, place) != place:
                     raise UserError(f"Both {origin[video]} and {place} hold {video}. Give one.")

@@ -104,7 +104,9 @@ class Localizer:
             yield start, own, self.network(features[start : first + step + margin])
 
 
-def with_progress(readers: Mapping[str, Reader], quiet: bool = False) -> Iterator[tuple[str, Reader]]:
+def with_progress(
+    readers: Mapping[str, Reader], quiet: bool = False
+) -> Iterator[tuple[str, Reader]]:
     from tqdm import tqdm
 
     return iter(tqdm(readers.items(), "detect", unit="video", delay=2, leave=False, disable=quiet))

@@ -21,6 +21,9 @@ class ModelCard(TimeBase, pydantic.BaseModel):
     decode: Decode
     channels: int
     classes: list[str]
+    stride: float
+    window: float
+    fps: float | None  # the training videos' frame rate, if they shared one
     extractor: Extractor | None = None
     coexisting: list[tuple[int, int]] | None = None  # classes seen on one span; None if unknown
     threshold: float = 0.3  # the score from which a detection is worth showing

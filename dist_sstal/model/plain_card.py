@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class TimeBase:
     stride: float
     window: float
-    fps: float | None  # the training videos' frame rate, if they shared one
+    fps: float | None
 
     def timeline(self, fps: float | None = None) -> Timeline:
         if fps is not None and not 0 < fps < math.inf:

@@ -10,9 +10,9 @@ import pytest
 
 import dist_sstal
 from dist_sstal.cli import main
-from dist_sstal.store.writer import write_packed
 from dist_sstal.model.backbones.maxpool import MaxPool
 from dist_sstal.model.model_file import build_detector, save_model
+from dist_sstal.store.writer import write_packed
 from tests.helpers import TINY, logged, pack_videos, tiny_videos
 from tests.model.helpers import CHANNELS, small_card, stirred
 
@@ -59,7 +59,9 @@ def test_arrays_files_and_the_command_agree(tiny_run, features, tmp_path):
     assert min(a.score for a in actions) >= model.threshold
     predict(path, "--model", tiny_run, "--out", tmp_path / "found.csv")
     rows = csv.DictReader((tmp_path / "found.csv").open())
-    assert [(r["label"], float(r["start"])) for r in rows] == [(a.label, round(a.start, 3)) for a in actions]
+    assert [(r["label"], float(r["start"])) for r in rows] == [
+        (a.label, round(a.start, 3)) for a in actions
+    ]
     assert model(path, threshold=1) == []
     assert [a.end for a in model(path, fps=16)] == pytest.approx([2 * a.end for a in actions])
 
@@ -142,7 +144,9 @@ def test_a_users_backbone_must_be_named_again(tmp_path, refusal, monkeypatch):
     assert by_name["v"] == dist_sstal.load(tmp_path, backbone=Own, device="cpu")(video, all=True)
 
 
-def test_corrections_are_never_lost_and_predicting_twice_works(tiny_run, features, refusal, tmp_path):
+def test_corrections_are_never_lost_and_predicting_twice_works(
+    tiny_run, features, refusal, tmp_path
+):
     out = tmp_path / "found.csv"
     for threshold in (0.5, 0):
         predict(features, "--model", tiny_run, "--out", out, "--threshold", threshold)

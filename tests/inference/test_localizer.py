@@ -22,7 +22,9 @@ def test_a_video_in_pieces_gives_what_it_gives_whole(model, monkeypatch):
     features = np.random.default_rng(0).standard_normal((601, CHANNELS), np.float32)
 
     def detect():
-        return localizer.Localizer(card, TorchNetwork(detector, "fp32")).detect(features, card.timeline())
+        return localizer.Localizer(card, TorchNetwork(detector, "fp32")).detect(
+            features, card.timeline()
+        )
 
     whole = detect()
     monkeypatch.setattr(localizer, "PIECE_ROWS", 4)

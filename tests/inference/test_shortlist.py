@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from dist_sstal.config import Model
-from dist_sstal.inference.shortlist import score_at, shortlist
 from dist_sstal.errors import UserError
+from dist_sstal.inference.shortlist import score_at, shortlist
 from dist_sstal.inference.thresholds import thresholds_of
 from dist_sstal.model.card import ModelCard
 from dist_sstal.segments import Actions, rivals

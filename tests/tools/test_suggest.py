@@ -7,10 +7,10 @@ import pytest
 import dist_sstal
 from dist_sstal.cli import main
 from dist_sstal.formats.detections import read_detections
-from dist_sstal.tools.suggest import most_useful
+from dist_sstal.formats.instances import from_rows
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.writer import write_packed
-from dist_sstal.formats.instances import from_rows
+from dist_sstal.tools.suggest import most_useful
 from tests.helpers import pack_videos, tiny_videos
 
 
@@ -49,7 +49,9 @@ def test_what_was_just_labelled_is_not_suggested_again(train, tmp_path):
 
 def test_data_that_the_model_cannot_read_is_refused(tiny_run, tmp_path):
     write_packed(tmp_path / "stride", tiny_videos(), stride=4, window=16)
-    pack_videos(tmp_path / "channels", [replace(v, features=v.features[:, :5]) for v in tiny_videos()])
+    pack_videos(
+        tmp_path / "channels", [replace(v, features=v.features[:, :5]) for v in tiny_videos()]
+    )
     for name in ("stride", "channels"):
         with pytest.raises(dist_sstal.UserError, match=f"has {name}"):
             dist_sstal.suggest(tiny_run, data=tmp_path / name, out=tmp_path / "out.csv")
