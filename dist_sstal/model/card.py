@@ -7,6 +7,7 @@ import pydantic
 from dist_sstal.config import Decode, Model
 from dist_sstal.errors import UserError
 from dist_sstal.formats.extractor_record import Extractor
+from dist_sstal.formats.features import Layout
 from dist_sstal.model.plain_card import TimeBase
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class ModelCard(TimeBase, pydantic.BaseModel):
     stride: float
     window: float
     fps: float | None  # the training videos' frame rate, if they shared one
+    layout: Layout = Layout()
     extractor: Extractor | None = None
     coexisting: list[tuple[int, int]] | None = None  # classes seen on one span; None if unknown
     threshold: float = 0.3  # the score from which a detection is worth showing
@@ -35,6 +37,7 @@ class ModelCard(TimeBase, pydantic.BaseModel):
 
     def check_fits(self, data: PackedData) -> None:
         self.check_extractor(data.manifest.extractor, data.folder)
+        self.layout.check_same(data.manifest.layout, data.folder)
         for name in ("channels", "stride", "window"):
             theirs, ours = getattr(data.manifest, name), getattr(self, name)
             if theirs != ours:

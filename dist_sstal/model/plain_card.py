@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 from dist_sstal.errors import UserError
+from dist_sstal.formats.features import Layout
 from dist_sstal.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -33,4 +34,4 @@ class _PlainCard(TimeBase, SimpleNamespace):
 def plain_card(fields: Mapping[str, Any]) -> ModelCard:
     """A card's JSON with the attributes of a `ModelCard`. `ModelCard.of` makes it a real one."""
     sections = {name: SimpleNamespace(fields[name]) for name in ("model", "decode")}
-    return cast("ModelCard", _PlainCard({**fields, **sections}))
+    return cast("ModelCard", _PlainCard({**fields, **sections}, layout=Layout(**fields["layout"])))

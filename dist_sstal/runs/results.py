@@ -40,6 +40,7 @@ def model_card(survey: Survey, config: Config) -> ModelCard:
         stride=data.manifest.stride,
         window=data.manifest.window,
         fps=rates[0] if len(rates) == 1 else None,
+        layout=data.manifest.layout,
         extractor=data.manifest.extractor,
         coexisting=[(a, b) for a, b in np.argwhere(survey.coexisting).tolist()],
     )

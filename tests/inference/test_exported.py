@@ -30,8 +30,10 @@ def assert_same_scores(ours, theirs, features):
     assert (difference > 1e-4).mean() < 0.01
 
 
-def test_it_scores_as_the_run_did(exported, tiny_run, tiny_data, tmp_path):
-    dist_sstal.predict(tiny_data, model=exported, all=True, out=tmp_path / "found.json")
+def test_it_scores_as_the_run_did(exported, tiny_run, tmp_path):
+    for video in tiny_videos()[-3:]:
+        np.save(tmp_path / f"{video.id}.npy", video.features)
+    dist_sstal.predict(tmp_path, model=exported, all=True, out=tmp_path / "found.json")
     score = dist_sstal.evaluate(tiny_run / "truth.json", tmp_path / "found.json")["average_mAP"]
     expected = json.loads((tiny_run / "result.json").read_text())["average_mAP"]
     assert score == pytest.approx(expected, abs=0.05) and expected > 0
