@@ -17,7 +17,7 @@ from dist_sstal.model.model_file import build_detector, save_model
 
 TEST = replace(LARGE, source=THUMOS14_TEST, videos=8, gpu_videos=212)
 WORK = (
-    "data.features:FeatureSource.read,"
+    "inference.inputs:clip_of,"
     "inference.localizer:Localizer.detect,"
     "formats.detections:write_detections"
 )
