@@ -70,10 +70,9 @@ def _recording(path: Path, header: Element, reading: Reading) -> tuple[str, tupl
     medium = next(iter([*namesakes, *media]), None)
     origin = media[medium].get("TIME_ORIGIN", "0") if medium else "0"
     in_step = [name for name, one in media.items() if one.get("TIME_ORIGIN", "0") == origin]
-    name = own_name if namesakes or not medium else medium
-    for stated in header.iterfind(f"PROPERTY[@NAME='{OWN_ID}']"):
-        own_ids = (stated.text or "", *own_ids)
-    return name, (*in_step, own_name, *own_ids), _milliseconds(origin, path)
+    stated = [f"{one.text}.eaf" for one in header.iterfind(f"PROPERTY[@NAME='{OWN_ID}']")]
+    name = own_name if namesakes else medium or medium_path([*stated, own_name][0])
+    return name, (*stated, *in_step, own_name, *own_ids), _milliseconds(origin, path)
 
 
 def _spans(path: Path, root: Element, origin: float) -> dict[str | None, tuple[float, float]]:

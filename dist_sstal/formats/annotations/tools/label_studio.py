@@ -119,7 +119,7 @@ def _instances(value: _Value, rate: float, unit: str | None, place: str) -> list
 def _frame_rate(path: Path, values: list[_Value], reading: Reading) -> float:
     """The rate in which the project counts frames, from the export itself where it tells."""
     counted = {(own.frames, own.duration) for own in values if own.frames and own.duration}
-    counted = {(frames, seconds) for frames, seconds in counted if min(frames, seconds) > 0}
+    counted = {(frames, seconds) for frames, seconds in counted if min(frames, seconds) > 1e-3}
     given = reading.label_fps or reading.fps
     if not counted:
         rate = reading.frame_rate(path, _TRAP)

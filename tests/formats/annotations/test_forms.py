@@ -1,4 +1,3 @@
-import json
 from collections import Counter
 
 import pytest
@@ -8,29 +7,10 @@ from dist_sstal.formats import text
 from dist_sstal.formats.annotations import classes_of, read_annotations, tidying
 from dist_sstal.formats.id_lists import read_ids
 from dist_sstal.packing.subsets import for_training
+from tests.formats.annotations.samples import rows
 
 HEADER = "video,start,end,label\n"
 CLEAN = {"clip 1.é": [("run", 1.5, 62.25), ("jump", 3, 4)]}
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        if not isinstance(content, str | bytes):
-            content = json.dumps(content)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-def rows(entries):
-    return {
-        video: [(a, *b) for a, b in zip(e.actions.labels, e.actions.segments.tolist(), strict=True)]
-        for video, e in entries.items()
-    }
 
 
 def database(**fields):
