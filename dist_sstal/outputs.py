@@ -56,8 +56,11 @@ def write_output(path: Path, content: bytes) -> None:
 
 
 def _replaceable(path: Path) -> bool:
-    if not path.exists() or not path.stat().st_size:
-        return True
+    return not path.exists() or not path.stat().st_size or is_untouched(path)
+
+
+def is_untouched(path: Path) -> bool:
+    """Whether `path` still holds what was written there."""
     return _record(path).is_file() and _record(path).read_bytes() == _checksum(path)
 
 

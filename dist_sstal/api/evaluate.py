@@ -136,9 +136,9 @@ def _run_at(given: object) -> RunFolder | None:
 
 def _short_list_of(run: RunFolder) -> Callable[[Actions], Actions]:
     from dist_sstal.inference.shortlist import shortlist
-    from dist_sstal.model.model_file import load_model
+    from dist_sstal.model.model_file import read_model
 
-    card, _ = load_model(run.model)
+    card, _ = read_model(run.model)
     return lambda actions: shortlist(actions, card)
 
 

@@ -21,6 +21,7 @@ def predict(
     model: Location,
     out: Location | None = None,
     totals: Location | None = None,
+    media: Location | None = None,
     fps: Positive | None = None,
     all: bool = False,
     threshold: Threshold | None = None,
@@ -33,8 +34,10 @@ def predict(
     Args:
         inputs: Feature files, video files, folders of either, WebDataset shards, or packed data.
         model: A run folder, its model.safetensors, or a file that export wrote.
-        out: A file ending in .json, .csv or .vtt. Without it, the list is only printed.
+        out: A file ending in .json, .csv or .vtt; or, to correct the list, in .eaf (ELAN), .txt
+            (Audacity) or label-studio.json. Without it, the list is only printed.
         totals: A .csv file for the count and duration of each class in each video.
+        media: The folder of recordings that ELAN or Label Studio should play, if not the inputs.
         fps: The frame rate behind feature files, if not that of the training videos.
         all: Keep the long ranked list that mAP wants, not only the detections worth showing.
         threshold: The lowest score to show: 0.3 for all classes, or groom=0.4,rear=0.2 for some.
@@ -42,6 +45,7 @@ def predict(
         device: auto, cpu or cuda.
         precision: auto, fp32 or bf16. auto is bf16 where the hardware has it.
     """
+    from dist_sstal.formats import handover
     from dist_sstal.formats.detections import check_detections_path, write_detections
     from dist_sstal.formats.totals import check_totals_path, write_totals
     from dist_sstal.inference.inputs import Inputs
@@ -58,7 +62,10 @@ def predict(
     localizer = open_model(Path(model), backbone, device, precision)
     card, needed = localizer.card, thresholds_of(localizer.card, threshold)
     readers = Inputs(card).find(inputs, fps)
-    if out:
+    if for_tool := out and handover.is_for_tool(Path(out)):
+        handover.check_tool_paths(Path(out), readers)
+        recordings = handover.find_media(map(Path, [media] if media else inputs), readers)
+    elif out:
         check_detections_path(Path(out), len(readers))
 
     found, shown, faults = {}, {}, dict[str, UserError]()
@@ -67,7 +74,12 @@ def predict(
         shown[video] = shortlist(ranked, card, needed)
         found[video] = ranked if all else shown[video]
     if out and found:
-        write_detections(Path(out), found)
+        if for_tool:
+            out = handover.write_for_tool(
+                Path(out), found, card.classes, media=recordings, videos=readers
+            )
+        else:
+            write_detections(Path(out), found)
         count = sum(map(len, found.values()))
         tell(f"Wrote {count:,} detections in {len(found):,} videos to {out}.")
     if totals and found:

@@ -86,7 +86,10 @@ def _read_csv(path: Path) -> dict[str, Actions]:
 def _writer(path: Path, videos: int) -> Callable[[Mapping[str, Actions]], bytes]:
     writer = {".json": as_json, ".csv": _as_csv, ".vtt": _as_vtt}.get(path.suffix.lower())
     if writer is None:
-        raise UserError(f"{path} must end in .json, .csv or .vtt, which picks the format.")
+        raise UserError(
+            f"{path} must end in .json, .csv or .vtt, which picks the format; or, for a "
+            "labelling tool, in .eaf, .txt or label-studio.json."
+        )
     if writer is _as_vtt and videos > 1:
         raise UserError(f"{path}: WebVTT holds one video, not {videos:,}. Write .json or .csv.")
     return writer
@@ -112,14 +115,14 @@ def _as_csv(detections: Mapping[str, Actions]) -> bytes:
     writer.writerow(_COLUMNS)
     for video, own in detections.items():
         for segment, label, score in _rows(own):
-            start, end = (time / 1000 for time in _milliseconds(*segment))
+            start, end = (time / 1000 for time in in_milliseconds(*segment))
             writer.writerow([as_text(video), start, end, as_text(label), round(score, 6)])
     return text.getvalue().encode()
 
 
 def _as_vtt(detections: Mapping[str, Actions]) -> bytes:
     cues = [
-        " --> ".join(map(_clock, _milliseconds(max(start, 0), end)))
+        " --> ".join(map(_clock, in_milliseconds(max(start, 0), end)))
         + f"\n{html.escape(' '.join(label.split()), quote=False)} ({score:.2f})"
         for own in detections.values()
         for (start, end), label, score in sorted(_rows(own))
@@ -127,7 +130,7 @@ def _as_vtt(detections: Mapping[str, Actions]) -> bytes:
     return "\n\n".join([_VTT_HEADER, *cues]).encode() + b"\n"
 
 
-def _milliseconds(start: float, end: float) -> tuple[int, int]:
+def in_milliseconds(start: float, end: float) -> tuple[int, int]:
     """At least one apart: an empty span is no action to a reader, and no cue to a player."""
     first = round(start * 1000)
     return first, max(round(end * 1000), first + 1)

@@ -5,7 +5,7 @@ Stretches are [n, 2] seconds, ascending and apart. None stands for the whole vid
 
 import numpy as np
 
-from dist_sstal.formats.instances import taken
+from dist_sstal.formats.instances import joined, taken
 from dist_sstal.segments import Actions, length
 
 LABELED = "[labeled]"  # the label that marks a stretch in any annotation form
@@ -31,6 +31,14 @@ def touching(actions: Actions, stretches: np.ndarray | None) -> Actions:
         return actions
     first, stop = _reached(actions.segments, stretches)
     return taken(actions, stop > first)
+
+
+def marked(actions: Actions, stretches: np.ndarray | None) -> Actions:
+    """`actions` as an annotation file holds them: followed by a mark for each stretch."""
+    if stretches is None:
+        return actions
+    unscored = Actions(actions.segments, actions.labels)
+    return joined([unscored, Actions(stretches, [LABELED] * len(stretches))])
 
 
 def clipped(actions: Actions, stretches: np.ndarray | None) -> Actions:

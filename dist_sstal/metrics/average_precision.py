@@ -37,6 +37,7 @@ def score(
     low, high = bootstrap.interval(float(mean.mean()), _redrawn(ranking, groups), units)
     # Every draw of a flawless sample is flawless, yet n actions can hide a failure rate of 3 / n.
     hidden = 300 / max(ranking.instances, 3) if units > 1 else 100.0
+    in_part = sum((stretches or {}).get(video) is not None for video in truth)
     unit = "groups" if units < len(truth) else "videos"
     return {
         "mAP": dict(zip(keys, mean.tolist(), strict=True)),
@@ -44,6 +45,7 @@ def score(
         "interval": [min(low, 100 - hidden), max(high, hidden)],
         "cautions": bootstrap.cautions(units, unit, ranking.instances, ranking.classes, classes),
         "videos": len(truth),
+        **({"videos_scored_in_stretches": in_part} if in_part else {}),
         "instances": ranking.instances,
         "detections": ranking.detections,
         "detections_in_unknown_videos": sum(len(detections[v]) for v in {*detections} - {*truth}),

@@ -80,7 +80,6 @@ def score_detections(
 
     result = _scores(subset, detections, sorted(classes), asked)
     remarks = {
-        "videos_scored_in_stretches": sum(e.stretches is not None for e in subset.values()),
         "videos_not_in_detections": len(subset.keys() - found.keys()),
         "detections_in_other_subsets": sum(len(found[video]) for video in elsewhere),
         "video_scores": asked.video_scores and asked.video_scores.name,
@@ -103,6 +102,7 @@ def _scores(
     found = inside(detections, stretches)
     result |= {
         "videos": len(truth),
+        **({"videos_scored_in_stretches": len(stretches)} if stretches else {}),
         "instances": sum(map(len, truth.values())),
         "detections": sum(map(len, found.values())),
     }

@@ -10,6 +10,7 @@ from dist_sstal.cluster import collectives
 from dist_sstal.config import Config
 from dist_sstal.files import write_whole
 from dist_sstal.formats.detections import as_json
+from dist_sstal.formats.stretches import marked
 from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.inference.shortlist import score_at
@@ -65,7 +66,11 @@ def deliver(
             if training.class_agnostic:
                 truth = {v: Actions(a.segments, [ANY_ACTION] * len(a)) for v, a in truth.items()}
             durations = data.index.duration[videos].tolist()
-            result = score(truth, detections, config.tiou)
+            stretches = {data.ids[video]: data.stretches(video) for video in videos}
+            result = score(
+                truth, detections, config.tiou, stretches=stretches, classes=card.classes
+            )
+            truth = {video: marked(own, stretches[video]) for video, own in truth.items()}
             write_whole(folder.detections, as_json(detections))
             write_whole(folder.truth, _as_annotations(truth, durations))
             write_whole(folder.result, orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))

@@ -33,10 +33,10 @@ def ids_of_paths(paths: Collection[str]) -> dict[str, str]:
 
 
 def under_known_ids(entries: Mapping[str, Entry], known: Collection[str]) -> dict[str, Entry]:
-    """`entries`, where one whose id is not `known` goes by another of its ids that is."""
+    """`entries`, where one that has several ids goes by the first of them that is `known`."""
     if not any(entry.other_ids for entry in entries.values()):
         return dict(entries)
-    pairs, renamed = match_ids(entries, known), dict[str, str]()
+    pairs = match_ids(entries, known)
     for turn in range(max(len(entry.other_ids) for entry in entries.values())):
         claims: dict[str, list[str]] = {}
         for video, entry in entries.items():
@@ -45,7 +45,8 @@ def under_known_ids(entries: Mapping[str, Entry], known: Collection[str]) -> dic
         free = {*known} - {*pairs.values()} - entries.keys()
         for other, partner in match_ids(claims, free).items():
             if len(claims[other]) == 1:
-                pairs[claims[other][0]] = renamed[claims[other][0]] = partner
+                pairs[claims[other][0]] = partner
     return {
-        renamed.get(video, video): replace(entry, other_ids=()) for video, entry in entries.items()
+        pairs.get(video, video) if entry.other_ids else video: replace(entry, other_ids=())
+        for video, entry in entries.items()
     }

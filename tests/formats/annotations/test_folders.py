@@ -31,7 +31,7 @@ def test_a_folder_of_label_files_packs_with_nested_features(write, tmp_path):
     dist_sstal.pack(annotations=tmp_path / "labels", fps=2, **places)
     data = PackedData(places["out"])
     counts = {name: len(data.actions(video)) for video, name in enumerate(data.ids)}
-    assert counts == {"cam": 1, "quiet.wav": 0, "calm": 0}
+    assert counts == {"cam": 1, "quiet": 0, "calm": 0}
 
 
 def test_namesakes_go_by_their_paths(write, tmp_path):
