@@ -34,3 +34,11 @@ class Timeline:
         """The timeline of the same video once its `rows` are resampled to `new_rows`."""
         stride = self.frames(rows) / new_rows
         return Timeline(stride, stride, self.fps)
+
+    def pooled(self, rows: int) -> Timeline:
+        """The timeline once every `rows` rows have become one."""
+        return Timeline(self.stride * rows, self.frames(rows), self.fps)
+
+    def unpooled(self, rows: int) -> Timeline:
+        stride = self.stride / rows
+        return Timeline(stride, self.window - (rows - 1) * stride, self.fps)

@@ -47,6 +47,10 @@ def tiny_videos(training=8, evaluation=3):
     ]
 
 
+def instance(video, start, end, label):
+    return {"video": video, "start": start, "end": end, "label": label}
+
+
 def pack_videos(folder, videos, **options):
     write_packed(folder, videos, stride=TIMELINE.stride, window=TIMELINE.window, **options)
     return folder

@@ -41,6 +41,7 @@ def read_entries(
     point_seconds: float | None = None,
     unit: Unit | None = None,
     label_fps: float | None = None,
+    settled: Mapping[str, bool] | None = None,
 ) -> dict[str, Entry]:
     from dist_sstal.formats.annotations import annotations_in_memory, read_annotations
     from dist_sstal.packing.subsets import hold_out
@@ -65,7 +66,7 @@ def read_entries(
         raise UserError("tiers and unit are for files. In memory, give actions in seconds.")
     else:
         entries = annotations_in_memory(annotations, point_seconds, names)
-    return hold_out(entries, held) if held else entries
+    return hold_out(entries, held, settled) if held else entries
 
 
 def _headings(columns: Columns | None) -> dict[str, str]:

@@ -25,9 +25,8 @@ def check(
         keys: Any other config key, as --section.key VALUE.
     """
     from dist_sstal.store.reader import PackedData
+    from dist_sstal.tools.check import report
 
     given = gathered(config, settings, {"labeled": labeled} | keys)
     packed = PackedData(os.fspath(data))
-    from dist_sstal.tools.check import report  # slow, so only once the input is sound
-
     return "\n".join(report(packed, given))

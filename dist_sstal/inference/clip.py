@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from dist_sstal.errors import UserError
-from dist_sstal.formats.features import as_features
+from dist_sstal.formats.features import read_for
 from dist_sstal.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -21,8 +20,4 @@ class Clip(NamedTuple):
 
 
 def clip_of(values: ArrayLike, card: ModelCard, fps: float | None) -> Clip:
-    try:
-        array = np.asarray(values)
-    except (ValueError, TypeError, RuntimeError) as error:  # ragged rows, or a tensor on a GPU
-        raise UserError(f"The features are no [time, channels] array: {error}") from error
-    return Clip(as_features(array, "The array", card.channels), card.timeline(fps))
+    return Clip(*read_for(card, values, fps))

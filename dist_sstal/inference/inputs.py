@@ -9,11 +9,11 @@ import numpy as np
 
 from dist_sstal.errors import UserError
 from dist_sstal.formats.extractor_record import read_extractor
-from dist_sstal.formats.features import ENDINGS, FeatureSource, find_features
+from dist_sstal.formats.features import ENDINGS, Source, read_for
 from dist_sstal.inference.clip import Clip
 from dist_sstal.model.card import ModelCard
+from dist_sstal.packing.sources import find_sources, is_shards
 from dist_sstal.store.reader import PackedData, is_packed
-from dist_sstal.timeline import Timeline
 from dist_sstal.video import VIDEO_ENDINGS, find_videos
 
 Reader = Callable[[], Clip]  # nothing is read until it is needed
@@ -37,7 +37,10 @@ class Inputs:
 
     def _videos_in(self, place: str | Path, fps: float | None) -> Iterator[tuple[str, Reader]]:
         path = Path(place)
-        if "://" in str(place) or is_packed(path):
+        if is_shards(place):
+            for video, source in find_sources(place).items():
+                yield video, partial(self._read_features, source, fps)
+        elif "://" in str(place) or is_packed(path):
             data = PackedData(place)
             self.card.check_fits(data)
             yield from packed_readers(data, range(len(data.ids))).items()
@@ -48,9 +51,8 @@ class Inputs:
         else:
             extractor = read_extractor(path if path.is_dir() else path.parent)
             self.card.check_extractor(extractor, path)
-            timeline = self.card.timeline(fps)
-            for video, source in find_features(path).items():
-                yield video, partial(self._read_features, source, timeline)
+            for video, source in find_sources(path).items():
+                yield video, partial(self._read_features, source, fps)
 
     def _means_videos(self, path: Path) -> bool:
         """A folder with both is read as features, unless those could only be tables."""
@@ -58,12 +60,12 @@ class Inputs:
         endings = {file.suffix.lower() for file in files}
         return bool(endings & {*VIDEO_ENDINGS}) and not endings & {*ENDINGS} - {".csv"}
 
-    def _read_features(self, source: FeatureSource, timeline: Timeline) -> Clip:
-        return Clip(source.read(self.card.channels), timeline)
+    def _read_features(self, source: Source, fps: float | None) -> Clip:
+        return Clip(*read_for(self.card, source, fps))
 
     def _read_video(self, extract: Callable[[Path], tuple[np.ndarray, float]], file: Path) -> Clip:
         features, duration = extract(file)
-        return Clip(features, self.card.timeline(), duration)
+        return Clip(*read_for(self.card, features)[:2], duration)
 
     @cached_property
     def _extract(self) -> Callable[[Path], tuple[np.ndarray, float]]:

@@ -7,22 +7,36 @@ them. Until then a receipt for each finished shard lets the same command go on f
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
+import orjson
 import safetensors.numpy
 from filelock import FileLock, Timeout
 
 from dist_sstal.errors import UserError
-from dist_sstal.store.contents import shard_name
-from dist_sstal.store.manifest import MANIFEST, TABLE_NAME, Index
+from dist_sstal.packing.users_shards import UserShard
+from dist_sstal.store.contents import Contents, shard_name
+from dist_sstal.store.manifest import MANIFEST, TABLE_NAME, Elsewhere, Index, Manifest, Shard
 from dist_sstal.store.reader import PackedData, is_packed, read_manifest
+from dist_sstal.store.remote import Place
 
 WORK = ".packing"
 WORTH_KEEPING = 1 << 30  # bytes of shards that outlast a refusal, for when its cause is mended
 _OURS = re.compile(rf"shard-\d{{6}}\.tar|{TABLE_NAME}")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One shard's share of the data."""
+
+    index: Index
+    remarks: Counter[str]
+    elsewhere: Shard | None = None
 
 
 class PackFolder:
@@ -55,23 +69,46 @@ class PackFolder:
                 raise
             self._tidy()
 
-    def shard(self, number: int, inputs: str, write: Callable[[BinaryIO], Index]) -> Index:
-        """Write a shard, unless an earlier attempt made it from inputs with the same digest."""
+    def shard(
+        self, number: int, inputs: str, make: Callable[[], Part], theirs: UserShard | None
+    ) -> Part:
+        """Make a shard, unless an earlier attempt made it from inputs with the same digest."""
         path, receipt = self.path / shard_name(number), self._work / f"{number}.receipt"
-        if path.exists() and receipt.exists():
-            before, _, index = receipt.read_bytes().partition(b"\n")
-            if before == f"{inputs} {path.stat().st_size}".encode():
-                return Index(**safetensors.numpy.load(index))
-        receipt.unlink(missing_ok=True)
-        with _durably(path) as file:
-            part = write(file)
-        heading = f"{inputs} {path.stat().st_size}\n".encode()
-        self._put(receipt, heading + safetensors.numpy.save(vars(part)))
-        return part
 
-    def publish(self, manifest: bytes, tables: dict[str, bytes]) -> None:
+        def heading() -> bytes:
+            return f"{inputs} {path.exists() and path.stat().st_size}\n".encode()
+
+        if receipt.exists() and (before := receipt.read_bytes()).startswith(heading()):
+            _, remarks, index = before.split(b"\n", 2)
+            part = Part(Index(**safetensors.numpy.load(index)), Counter(orjson.loads(remarks)))
+        else:
+            receipt.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
+            part = make()
+            remarks = orjson.dumps(part.remarks, option=orjson.OPT_APPEND_NEWLINE)
+            self._put(receipt, heading() + remarks + safetensors.numpy.save(vars(part.index)))
+        if theirs is None or path.exists():
+            return part
+        place = self._pointing_to(theirs.place)
+        listed = Shard(
+            name=path.name, size=theirs.size, videos=len(part.index.rows), elsewhere=place
+        )
+        return replace(part, elsewhere=listed)
+
+    def writing(self, number: int) -> AbstractContextManager[BinaryIO]:
+        return _durably(self.path / shard_name(number))
+
+    def publish(self, contents: Contents, before: Manifest, parts: list[Part]) -> None:
+        elsewhere = {int(part.index.shard[0]): part.elsewhere for part in parts if part.elsewhere}
+        manifest, tables = contents.files(self.path, before, elsewhere)
         for name, content in (tables | {MANIFEST: manifest}).items():
             self._put(self.path / name, content)
+
+    def _pointing_to(self, place: Place) -> Elsewhere:
+        if not isinstance(place, Path):
+            return Elsewhere(location=str(place))
+        relative = place.resolve().relative_to(self.path.resolve(), walk_up=True)
+        return Elsewhere(location=str(place.resolve()), relative=str(relative))
 
     def _put(self, path: Path, content: bytes) -> None:
         draft = self._work / f"{path.name}.partial"

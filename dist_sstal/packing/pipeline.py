@@ -1,31 +1,36 @@
-"""Joining annotations with feature files into packed data, new or existing."""
+"""Joining annotations with features into packed data, new or existing."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from dist_sstal.errors import UserError, some_of
+from dist_sstal.formats.annotations import Entry, classes_of
 from dist_sstal.formats.id_lists import match_ids
-from dist_sstal.packing.out_folder import PackFolder
-from dist_sstal.packing.plan import Item, Plan
-from dist_sstal.packing.relabel import check_same_features, relabeled
+from dist_sstal.packing import label_times, relabel
+from dist_sstal.packing.channels import Channels, choose_channels
+from dist_sstal.packing.conversion import Conversion
+from dist_sstal.packing.long_actions import with_pooling
+from dist_sstal.packing.out_folder import PackFolder, Part
+from dist_sstal.packing.plan import Plan
 from dist_sstal.packing.time_base import Extraction
-from dist_sstal.packing.workers import Conversion, pack_shards
+from dist_sstal.packing.workers import pack_shards
+from dist_sstal.store.cautions import cautions
 from dist_sstal.store.contents import Contents, joined
-from dist_sstal.store.manifest import Manifest
+from dist_sstal.store.manifest import Index, Manifest
+from dist_sstal.store.reader import PackedData
 from dist_sstal.store.summary import summary
-
-_LAYOUT_SAMPLE = 16  # files
 
 
 @dataclass(frozen=True)
 class Options:
-    channels: int | None
+    channels: Channels
+    pool: int | None
     float16: bool
     workers: int | None
     shard_bytes: int
+    replace_labels: bool
+    new_classes: Collection[str]
 
 
 def write(plan: Plan, folder: PackFolder, extraction: Extraction, options: Options) -> str:
@@ -36,79 +41,108 @@ def write(plan: Plan, folder: PackFolder, extraction: Extraction, options: Optio
     )
     if old and old.ids != ids:
         raise other
-    _check_rates(plan.items, extraction)
-    conversion = _conversion(plan.items, extraction, options)
+    conversion, left_out = choose_channels(
+        plan.items, extraction, options.channels, options.float16
+    )
+    conversion = with_pooling(conversion, plan.items, options.pool)
     target = None if old else folder
     parts = pack_shards(plan.items, conversion, target, options.workers, options.shard_bytes)
-    contents = Contents.of(ids, joined(parts), [item.entry for item in plan.items])
-    _check_times(contents, plan.annotated)
-    blank = Manifest.blank(
-        stride=extraction.stride,
-        window=extraction.window,
-        extractor=extraction.extractor,
-        channels=conversion.channels,
-    )
+    entries, index = [item.entry for item in plan.items], joined([part.index for part in parts])
+    confirmed = extraction.stride_is_known or conversion.layout.rate
+    unconfirmed = not confirmed and not any(entry.duration for entry in entries)
+    contents, notes = _contents(ids, index, entries, plan, plan.annotated, unconfirmed)
+    blank = conversion.blank_manifest()
     if not old:
-        folder.publish(*contents.files(folder.path, blank))
-    elif not contents.same_as(old) or Manifest.blank(**dict(old.manifest)) != blank:
+        folder.publish(contents, blank, parts)
+    elif not contents.same_as(old) or not _same_rows(old.manifest, blank):
         raise other
-    too_large = int((contents.index.itemsize > 2).sum()) if options.float16 else 0
+    if left_out:
+        listed = some_of([f"{name} ({why})" for name, why in left_out.items()], 20)
+        notes.insert(0, f"These columns are no channels: {listed}. --channels chooses others.")
     heading = f"{'Already packed' if old else 'Packed'} {folder.path}"
-    counts = plan.counts + Counter({"too large": too_large})
-    return "\n".join(summary(heading, blank, contents, counts))
+    return _summary(heading, blank, contents, plan, parts, notes)
 
 
-def update(
-    plan: Plan, folder: PackFolder, extraction: Extraction, options: Options, replace_labels: bool
-) -> str:
+def update(plan: Plan, folder: PackFolder, extraction: Extraction, options: Options) -> str:
     """Add the plan's videos and labels to the data in `folder`. Returns a summary."""
     old = folder.old
     assert old is not None
-    index, entries = relabeled(old, plan.annotated, extraction, replace_labels)
+    conversion = _as_before(old, extraction, options)
+    classes = classes_of({video: entry for video, (_, entry) in plan.annotated.items()})
+    relabel.check_new_classes(old, classes, options.new_classes)
+    index, entries, changes = relabel.relabeled(
+        old, plan.annotated, extraction, options.replace_labels
+    )
     packed_as = match_ids([item.id for item in plan.items], old.ids)
     new = [item for item in plan.items if item.id not in packed_as]
-    known = [item for item in plan.items if item.id in packed_as]
-    _check_rates(new, extraction)
-    if options.channels not in (None, channels := old.manifest.channels):
-        raise UserError(
-            f"--channels {options.channels}: {old.folder} has {channels}. Leave it out."
+    if known := [item for item in plan.items if item.id in packed_as]:
+        number = {name: video for video, name in enumerate(old.ids)}
+        at_own_rate = [
+            replace(item, entry=Entry(item.entry.actions, fps=float(old.index.fps[video])))
+            for item in known
+            for video in [number[packed_as[item.id]]]
+        ]
+        found = joined(
+            [p.index for p in pack_shards(at_own_rate, conversion, None, options.workers)]
         )
-    conversion = _conversion(plan.items, extraction, replace(options, channels=channels))
-    if known:
-        any_clock = replace(conversion, extraction=Extraction(1, 1, fps=1, stretch=True))
-        found = pack_shards(known, any_clock, None, options.workers)
-        check_same_features(old, [packed_as[item.id] for item in known], joined(found))
+        relabel.check_same_features(old, [packed_as[item.id] for item in known], found)
     parts = pack_shards(new, conversion, folder, options.workers, options.shard_bytes)
+    ids, index = [*old.ids, *(item.id for item in new)], joined([index, *(p.index for p in parts)])
     entries += [item.entry for item in new]
-    contents = Contents.of([*old.ids, *(item.id for item in new)], joined([index, *parts]), entries)
-    _check_times(contents, annotated=match_ids(contents.ids, plan.annotated))
-    folder.publish(*contents.files(folder.path, old.manifest))
-    too_large = sum(int((part.itemsize > 2).sum()) for part in parts) if options.float16 else 0
-    counts = plan.counts + Counter({"too large": too_large})
+    contents, notes = _contents(ids, index, entries, plan, match_ids(ids, plan.annotated))
+    folder.publish(contents, old.manifest, parts)
+    for verb, names in {
+        "New classes": {*contents.classes} - {*old.manifest.classes},
+        "Classes that no video shows any more": {*old.manifest.classes} - {*contents.classes},
+    }.items():
+        changes += [f"{verb}: {some_of(sorted(names), 20)}."] if names else []
     heading = f"Updated {folder.path} with {len(new):,} new videos"
-    return "\n".join(summary(heading, old.manifest, contents, counts))
+    return _summary(heading, old.manifest, contents, plan, parts, changes + notes)
 
 
-def _conversion(items: list[Item], extraction: Extraction, options: Options) -> Conversion:
-    sample = [(i.source, i.entry) for i in items[:: max(1, len(items) // _LAYOUT_SAMPLE)]]
-    return Conversion(extraction, *extraction.layout(sample, options.channels), options.float16)
+def _as_before(old: PackedData, extraction: Extraction, options: Options) -> Conversion:
+    layout = old.manifest.layout
+    width = old.manifest.channels // layout.statistics
+    given = tuple(options.channels) if isinstance(options.channels, Sequence) else options.channels
+    if given not in (None, width, layout.names):
+        has = some_of(layout.names, 12) if layout.names else width
+        raise UserError(f"--channels: {old.folder} has {has}. Leave it out.")
+    if options.pool not in (None, layout.pool):
+        raise UserError(f"--pool {options.pool}: {old.folder} has {layout.pool}. Leave it out.")
+    return Conversion(extraction, layout, width, options.float16)
 
 
-def _check_rates(items: list[Item], extraction: Extraction) -> None:
-    if unknown := [item.id for item in items if not extraction.knows_fps(item.entry)]:
-        raise UserError(f"No frame rate is stated for {some_of(unknown)}. Give it with --fps.")
+def _contents(
+    ids: list[str],
+    index: Index,
+    entries: list[Entry],
+    plan: Plan,
+    annotated: Container[str],
+    unconfirmed: bool = False,
+) -> tuple[Contents, list[str]]:
+    """The tables, once the times of the newly `annotated` videos make sense."""
+    contents = Contents.of(ids, index, entries, plan.withheld)
+    label_times.check_within_videos(contents, annotated)
+    if unconfirmed:
+        label_times.check_reach_ends(contents)
+    entries, notes = label_times.marked_where_they_stop(contents, entries, annotated)
+    return Contents.of(ids, index, entries, plan.withheld) if notes else contents, notes
 
 
-def _check_times(contents: Contents, annotated: Container[str]) -> None:
-    """Published files have a few actions outside their videos; many mean a wrong time base."""
-    owners, starts = contents.labels.owners, contents.labels.segments[:, 0]
-    given = np.array([name in annotated for name in contents.ids])[owners]
-    outside = np.flatnonzero(given & (starts >= contents.index.duration[owners]))
-    count, total = len(outside), int(given.sum())
-    if count > max(2, total / 10) or count > total / 2:
-        video, start = owners[outside[-1]], starts[outside[-1]]
-        raise UserError(
-            f"{count:,} of {total:,} instances start after their video ends: {contents.ids[video]} "
-            f"lasts {contents.index.duration[video]:g} s, one is at {start:g} s. "
-            "Check --stride and --fps, and that times are seconds, not frames or milliseconds."
-        )
+def _same_rows(one: Manifest, other: Manifest) -> bool:
+    facts = ("stride", "window", "channels", "extractor")
+    return all(getattr(one, fact) == getattr(other, fact) for fact in facts) and (
+        one.layout.names in (None, other.layout.names)
+    )
+
+
+def _summary(
+    heading: str,
+    manifest: Manifest,
+    contents: Contents,
+    plan: Plan,
+    parts: list[Part],
+    notes: list[str],
+) -> str:
+    counts = sum((part.remarks for part in parts), Counter(plan.counts))
+    return "\n".join([*summary(heading, manifest, contents, counts), *notes, *cautions(contents)])

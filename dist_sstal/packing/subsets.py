@@ -12,8 +12,15 @@ from dist_sstal.formats.id_lists import match_ids, read_ids
 Entries = dict[str, Entry]
 
 
-def hold_out(entries: Entries, holdout: float | Path) -> Entries:
-    """Make the subsets `train` and `test`; the latter is a share, or the ids in a file."""
+def hold_out(
+    entries: Entries, holdout: float | Path, settled: Mapping[str, bool] | None = None
+) -> Entries:
+    """Make the subsets `train` and `test`; the latter is a share, or the ids in a file.
+
+    `settled` says of the videos that are packed with labels whether they evaluate. They stay so.
+    """
+    settled = settled or {}
+    packed_as = match_ids(entries, settled)
     if any(entry.subset for entry in entries.values()):
         raise UserError("--holdout is for annotations without subsets; these have them. Drop it.")
     if isinstance(holdout, Path):
@@ -24,17 +31,25 @@ def hold_out(entries: Entries, holdout: float | Path) -> Entries:
         held = set(pairs.values())
     else:
         # Ordered by a hash, so that the choice hardly changes as videos are added.
-        order = sorted(entries, key=lambda video: hashlib.sha256(ascii(video).encode()).digest())
-        held = set(order[: max(1, round(holdout * len(order)))])
-    if len(held) == len(entries):
+        free = entries.keys() - packed_as.keys()
+        order = sorted(free, key=lambda video: hashlib.sha256(ascii(video).encode()).digest())
+        wanted = max(1, round(holdout * (len(free) + len(settled)))) - sum(settled.values())
+        held = {*order[: max(0, wanted)], *(v for v in packed_as if settled[packed_as[v]])}
+    if len(held) == len(entries) and not settled:
         raise UserError(f"--holdout {holdout} leaves no video for training. Hold out fewer.")
     return {v: replace(e, subset="test" if v in held else "train") for v, e in entries.items()}
 
 
 def for_training(
-    entries: Entries, train_subset: str | None, eval_subset: str | None
+    entries: Entries, train_subset: str | None, eval_subset: str | None, drawn: bool = False
 ) -> tuple[Entries, Entries]:
-    """The training videos and the evaluation videos, of which there may be none."""
+    """The training videos and the evaluation videos, of which there may be none.
+
+    Subsets that `hold_out` has `drawn` for an update may be empty or have no action.
+    """
+    if drawn:
+        tested = {video: entry for video, entry in entries.items() if entry.subset == "test"}
+        return {video: entries[video] for video in entries if video not in tested}, tested
     subsets = _Subsets(entries)
     if not subsets.videos and not train_subset and not eval_subset:
         return entries, {}

@@ -1,20 +1,17 @@
 """How features were extracted, and whether that agrees with the annotations."""
 
-import logging
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dist_sstal.errors import UserError
+from dist_sstal.errors import UserError, some_of
 from dist_sstal.formats.annotations import Entry
 from dist_sstal.formats.extractor_record import Extractor, read_extractor
-from dist_sstal.formats.features import FeatureSource
+from dist_sstal.formats.features import FeatureSource, Source
 from dist_sstal.store.reader import PackedData
 from dist_sstal.timeline import Timeline
 
 _UNKNOWN = "an unrecorded extractor"
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,22 +21,21 @@ class Extraction:
     fps: float | None = None  # for videos that state none
     stretch: bool = False  # the rows span each stated duration, however many they are
     extractor: Extractor | None = None  # its clock counts, and not each video's frame rate
+    rate: float | None = None  # rows a second by a table's clock, which counts likewise
+    stride_is_known: bool = True  # not merely taken to be 1
 
     @classmethod
     def of(
         cls,
-        sources: Sequence[Path],
+        records: Mapping[object, Extractor | None],
         old: PackedData | None,
         stride: float | None,
         window: float | None,
         fps: float | None,
         stretch: bool,
     ) -> Extraction:
-        """What the flags say, unless the feature `sources` or the data being updated record it."""
-        records: dict[object, Extractor | None] = (
-            {old.folder: old.manifest.extractor} if old else {}
-        )
-        records |= {source: read_extractor(source) for source in sources}
+        """What the flags say, unless the features' `records` or the data being updated do."""
+        records = {**({old.folder: old.manifest.extractor} if old else {}), **records}
         (origin, extractor), *others = records.items()
         for source, other in others:
             if not (extractor.same_features(other) if extractor and other else extractor is other):
@@ -47,9 +43,15 @@ class Extraction:
                     f"{source} comes from {other or _UNKNOWN}, but {origin} from "
                     f"{extractor or _UNKNOWN}. Extract all videos in the same way."
                 )
-        recorded = old.manifest if old else extractor
-        if recorded is None:
-            return cls(stride or 1, window or stride or 1, fps, stretch)
+        if old:
+            stored = Timeline(old.manifest.stride, old.manifest.window, 1)
+            recorded = stored.unpooled(old.manifest.layout.pool)
+        elif extractor:
+            recorded = extractor.timeline
+        else:
+            return cls(
+                stride or 1, window or stride or 1, fps, stretch, stride_is_known=bool(stride)
+            )
         for name, given in {"stride": stride, "window": window}.items():
             if given not in (None, value := getattr(recorded, name)):
                 raise UserError(f"--{name} {given:g}: {origin} has {name} {value:g}. Leave it out.")
@@ -57,13 +59,37 @@ class Extraction:
             raise UserError(f"--stretch: {origin} was extracted on a fixed clock. Leave it out.")
         return cls(recorded.stride, recorded.window, fps, stretch, extractor)
 
-    def knows_fps(self, entry: Entry) -> bool:
-        return bool(self.extractor or entry.fps or self.fps or (self.stretch and entry.duration))
+    @property
+    def grid(self) -> Timeline:
+        return Timeline(self.stride, self.window, 1)
+
+    def of_packed(self, data: PackedData, video: int) -> Extraction:
+        """For the stored rows of a video, which keeps its frame rate unless an entry states one."""
+        stored = data.timeline(video)
+        rate = stored.fps / stored.stride if data.manifest.layout.rate else None
+        return replace(self, stride=stored.stride, window=stored.window, fps=stored.fps, rate=rate)
+
+    def stated_rate(self, entry: Entry) -> float | None:
+        """Rows a second, as the flags and the entry have it."""
+        fps = self._fps(entry)
+        return fps and fps / self.stride
+
+    def check_rates(self, entries: Mapping[str, Entry]) -> None:
+        unknown = [
+            v for v, e in entries.items() if not (self._fps(e) or (self.stretch and e.duration))
+        ]
+        if unknown:
+            raise UserError(f"No frame rate is stated for {some_of(unknown)}. Give it with --fps.")
+
+    def _fps(self, entry: Entry) -> float | None:
+        if self.rate:
+            return self.rate * self.stride
+        return self.extractor.fps if self.extractor else entry.fps or self.fps
 
     def timeline(self, entry: Entry, rows: int) -> Timeline:
-        fps = self.extractor.fps if self.extractor else entry.fps or self.fps
+        fps = self._fps(entry)
         if self.stretch and entry.duration:
-            fps = Timeline(self.stride, self.window, 1).frames(rows) / entry.duration
+            fps = self.grid.frames(rows) / entry.duration
         assert fps is not None
         return Timeline(self.stride, self.window, fps)
 
@@ -81,10 +107,10 @@ class Extraction:
         timeline = self.timeline(entry, rows)
         if entry.duration is None or self.fits(entry, rows):
             return timeline.fps, entry.duration or timeline.duration(rows)
-        if self.extractor:
+        if self.extractor or self.rate:
             raise UserError(
                 f"{source} covers {timeline.duration(rows):g} s, but its annotations state "
-                f"{entry.duration:g} s. Mend that duration, or extract the right video."
+                f"{entry.duration:g} s. Mend that duration, or give the right recording."
             )
         frames = entry.duration * timeline.fps
         if self.window == self.stride or rows == 1 or frames <= self.window:
@@ -101,24 +127,17 @@ class Extraction:
             "features were resized or taken at another frame rate, pass --stretch."
         )
 
-    def layout(
-        self, sample: Sequence[tuple[FeatureSource, Entry]], channels: int | None
-    ) -> tuple[int, bool]:
-        """The number of channels, and whether most files store them first.
 
-        It is the size that most files have, with another axis that makes sense as time.
-        """
-        shapes = [source.read().shape for source, _ in sample]
-        if channels is None:
-            votes: Counter[int] = Counter()
-            for (first, last), (_, entry) in zip(shapes, sample, strict=True):
-                for width, rows in {last: first, first: last}.items():
-                    votes[width] += 1 + self.fits(entry, rows)
-            last_axes = Counter(last for _, last in shapes)
-            channels = max(votes, key=lambda width: (votes[width], last_axes[width]))
-            if len({*shapes}) == 1 and (self.stretch or not any(e.duration for _, e in sample)):
-                _log.warning(
-                    f"Shape {list(shapes[0])} is read as {channels} channels; "
-                    "if that is the time axis, pass --channels."
-                )
-        return channels, sum((a == channels) - (b == channels) for a, b in shapes) > 0
+def extractor_records(
+    root: Path | None, sources: Iterable[Source]
+) -> dict[object, Extractor | None]:
+    """What made the features under `root`: the record nearest above each of their folders."""
+    folders = {own.path.parent for own in sources if isinstance(own, FeatureSource)}
+    if root is None or not folders:
+        return {"A shard or array": None}
+    records: dict[object, Extractor | None] = {}
+    top = root if root.is_dir() else root.parent
+    for folder in sorted(folders):
+        above = [own for own in (folder, *folder.parents) if own.is_relative_to(top)]
+        records[folder] = next(filter(None, map(read_extractor, above)), None)
+    return records

@@ -1,11 +1,11 @@
-"""Turning feature files into shards, several at a time."""
+"""Turning features into shards, several at a time. A user's own shard is indexed where it lies."""
 
 import os
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+from contextlib import AbstractContextManager
+from itertools import groupby
 from pathlib import Path
 from threading import Event
 from typing import BinaryIO
@@ -14,31 +14,22 @@ import numpy as np
 import xxhash
 from tqdm import tqdm
 
-from dist_sstal.formats.features import is_finite
+from dist_sstal.formats.features.source import Loaded
 from dist_sstal.memory import keep_freed_memory
-from dist_sstal.packing.out_folder import PackFolder
+from dist_sstal.packing.conversion import Conversion
+from dist_sstal.packing.out_folder import PackFolder, Part
 from dist_sstal.packing.plan import Item
-from dist_sstal.packing.time_base import Extraction
-from dist_sstal.store.manifest import Index
-from dist_sstal.store.writer import SHARD_BYTES, Video, in_shards, write_shard
+from dist_sstal.packing.users_shards import Member, UserShard
+from dist_sstal.store.writer import (
+    SHARD_BYTES,
+    Video,
+    in_shards,
+    index_entry,
+    index_of,
+    write_shard,
+)
 
 MAX_WORKERS = 8
-
-
-@dataclass(frozen=True)
-class Conversion:
-    """All that decides, besides its file and entry, what is stored for a video."""
-
-    extraction: Extraction
-    channels: int
-    channels_first: bool
-    float16: bool
-
-    def video(self, item: Item) -> Video:
-        values = item.source.read(self.channels, channels_first=self.channels_first)
-        fps, duration = self.extraction.clock(item.source, item.entry, len(values))
-        values = _halved(values) if self.float16 else values
-        return Video(item.id, item.role, values, fps, duration, item.entry.actions)
 
 
 def pack_shards(
@@ -47,60 +38,93 @@ def pack_shards(
     folder: PackFolder | None,
     workers: int | None,
     shard_bytes: int = SHARD_BYTES,
-) -> list[Index]:
-    """The index of each new shard in `folder`; without one, of shards that are thrown away."""
+) -> list[Part]:
+    """Each new shard of `folder`; without one, shards that are thrown away."""
     old = folder.old if folder else None
     first_shard, first_key = (len(old.manifest.shards), len(old.ids)) if old else (0, 0)
-    stamps = _stamps(items)
-    # Cut by the sizes of the files, so that no shard depends on another or on the workers.
-    runs = [[*run] for run in in_shards(items, lambda i: stamps[i.source.path][0], shard_bytes)]
+    stamps = {item.id: item.source.stamp() for item in items}
+    runs = [*_runs(items, stamps, shard_bytes)]
     keys = np.cumsum([first_key, *map(len, runs)]).tolist()
     title = "Packing" if folder else "Comparing"
     progress = tqdm(desc=title, total=len(items), unit=" videos", disable=None, leave=False)
     stopped = Event()
 
-    def videos(run: list[Item]) -> Iterator[Video]:
+    def videos(run: list[Item], remarks: Counter[str]) -> Iterator[tuple[Loaded, Video]]:
         for item in run:
             if stopped.is_set():
                 raise InterruptedError
-            yield conversion.video(item)
+            yield (loaded := conversion.load(item)), conversion.video(item, loaded, remarks)
 
-    def write(number: int, file: BinaryIO) -> Index:
-        return write_shard(file, first_shard + number, keys[number], videos(runs[number]))
+    def target(shard: int) -> AbstractContextManager[BinaryIO]:
+        return folder.writing(shard) if folder else Path(os.devnull).open("wb")
 
-    def pack(number: int) -> Index:
+    def make(number: int) -> Part:
+        run, shard = runs[number], first_shard + number
+        theirs = _shard_of(run[0])
+        if theirs and theirs.can_stay and (part := _indexed(run, videos(run, Counter()), shard)):
+            return part
+        remarks = Counter({"copied": int(bool(theirs))})
+        with target(shard) as file:
+            index = write_shard(file, shard, keys[number], (v for _, v in videos(run, remarks)))
+        return Part(index, remarks)
+
+    def pack(number: int) -> Part:
         if folder is None:
-            with Path(os.devnull).open("wb") as nowhere:
-                return write(number, nowhere)
+            return make(number)
         inputs = xxhash.xxh3_128(ascii((conversion, keys[number])).encode())
         for item in runs[number]:
             facts = (item.id, item.role, item.entry.fps, item.entry.duration, str(item.source))
-            inputs.update(ascii((facts, stamps[item.source.path])).encode())
-        return folder.shard(first_shard + number, inputs.hexdigest(), partial(write, number))
+            inputs.update(ascii((facts, stamps[item.id])).encode())
+        theirs = _shard_of(runs[number][0])
+        return folder.shard(first_shard + number, inputs.hexdigest(), lambda: make(number), theirs)
 
     keep_freed_memory()
-    workers = workers or min(MAX_WORKERS, os.cpu_count() or 1)
+    workers = workers or min(MAX_WORKERS, os.process_cpu_count() or 1)
     parts = []
     with progress, ThreadPoolExecutor(workers) as pool:
         try:
             for part in pool.map(pack, range(len(runs))):
                 parts.append(part)
-                progress.update(len(part.rows))
+                progress.update(len(part.index.rows))
         finally:
             stopped.set()
     return parts
 
 
-def _stamps(items: list[Item]) -> dict[Path, tuple[int, int]]:
-    """Each file's size per video, and when it was written."""
-    stamps = {}
-    for path, videos in Counter(item.source.path for item in items).items():
-        status = path.stat()
-        stamps[path] = status.st_size // videos, status.st_mtime_ns
-    return stamps
+def _runs(
+    items: list[Item], stamps: dict[str, tuple[int, int]], limit: int
+) -> Iterator[list[Item]]:
+    """Cut by the sizes of the files, so that no shard depends on another or on the workers."""
+    for _, group in groupby(items, lambda item: (own := _shard_of(item)) and str(own.place)):
+        same = [*group]
+        if _shard_of(same[0]):
+            yield same
+        else:
+            yield from ([*run] for run in in_shards(same, lambda item: stamps[item.id][0], limit))
 
 
-def _halved(values: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        half = values.astype("<f2", copy=False)
-    return half if is_finite(half) else values
+def _shard_of(item: Item) -> UserShard | None:
+    return item.source.shard if isinstance(item.source, Member) else None
+
+
+def _indexed(run: list[Item], videos: Iterator[tuple[Loaded, Video]], shard: int) -> Part | None:
+    """The index of a user's shard, if training can read every array in it as it lies."""
+    entries = []
+    for item, (stored, video) in zip(run, videos, strict=True):
+        member, rows = item.source, video.features
+        assert isinstance(member, Member) and isinstance(stored, np.ndarray)
+        if not (
+            member.name.lower().endswith(".npy")
+            and (stored.dtype.str, rows.itemsize) in (("<f2", 2), ("<f4", 4), ("<f8", 4))
+            and stored.flags.c_contiguous
+            and stored.size == rows.size
+            and (np.shares_memory(stored, rows) or _same_rows(stored, rows))
+        ):
+            return None
+        values = stored.reshape(rows.shape)
+        entries.append(index_entry(video, values, shard, member.span.stop - stored.nbytes))
+    return Part(index_of(entries), Counter({"indexed": 1}))
+
+
+def _same_rows(stored: np.ndarray, rows: np.ndarray) -> bool:
+    return np.array_equal(stored.reshape(rows.shape).astype(rows.dtype), rows)

@@ -21,7 +21,7 @@ from dist_sstal.model.detector import Detector
 from dist_sstal.model.model_file import save_model
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.segments import Actions
-from dist_sstal.store.manifest import Role
+from dist_sstal.store.cautions import scored_videos
 from dist_sstal.store.reader import PackedData
 from dist_sstal.streams.survey import Survey, spaced
 from dist_sstal.streams.training_set import ANY_ACTION, TrainingSet
@@ -58,7 +58,7 @@ def deliver(
             save_model(folder.model, card, detector.state_dict())
 
     data, result = training.data, None
-    videos = data.videos(Role.EVALUATION).tolist()
+    videos = scored_videos(data.index).tolist()
     detections = _detect_together(localizer, data, videos)
     with collectives.together():
         if videos and collectives.is_main():

@@ -15,6 +15,7 @@ import pydantic
 
 from dist_sstal.formats.extractor_record import Extractor
 from dist_sstal.formats.features import Layout
+from dist_sstal.formats.instances import counted
 
 FORMAT_VERSION = 2
 MANIFEST, IDS, WITHHELD = "manifest.json", "ids.json", "withheld.json"
@@ -99,6 +100,11 @@ class Labels:
         """The video of each entry."""
         return np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
 
+    @property
+    def counted(self) -> np.ndarray:
+        """The entries that are neither empty nor repeated."""
+        return counted(self.segments, self.classes, self.owners)
+
 
 class Kind(IntEnum):
     STRETCH = 0  # its video is labelled only in such spans
@@ -117,6 +123,11 @@ class Spans:
     def of(cls, rows: Sequence[tuple[int, Kind, float, float]] = ()) -> Spans:
         video, kind, *segments = np.array(rows, np.float64).reshape(-1, 4).T
         return cls(video.astype("i8"), kind.astype("u1"), np.column_stack(segments))
+
+    @property
+    def stretched(self) -> np.ndarray:
+        """The videos that are labelled only in stretches."""
+        return np.unique(self.video[self.kind == Kind.STRETCH])
 
     def own(self, video: int, kind: Kind) -> np.ndarray:
         own = slice(*self.video.searchsorted([video, video + 1]))

@@ -70,7 +70,7 @@ class PackedData:
     @property
     def partly_labeled(self) -> np.ndarray:
         """The videos that have `stretches`."""
-        return np.unique(self.spans.video[self.spans.kind == Kind.STRETCH])
+        return self.spans.stretched
 
     @cached_property
     def withheld(self) -> list[str]:

@@ -5,20 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 
 from dist_sstal.config import Config, Settings
-from dist_sstal.errors import some_of
-from dist_sstal.model.head.matching import FINEST_RANGE, SAME_LENGTH
-from dist_sstal.model.head.points import Points
-from dist_sstal.model.head.targets import assign
+from dist_sstal.errors import UserError, some_of
+from dist_sstal.model.head.matching import FINEST_RANGE, SAME_LENGTH, suits
+from dist_sstal.packing.long_actions import LONGEST
 from dist_sstal.segments import length
+from dist_sstal.store.cautions import cautions, scored_videos
 from dist_sstal.store.contents import Contents
-from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
-from dist_sstal.store.summary import counted, summary
+from dist_sstal.store.summary import summary
 from dist_sstal.store.verify import verify_shards
-from dist_sstal.streams.batch import Instances
 from dist_sstal.streams.split import choose_labeled
 from dist_sstal.streams.survey import Survey, spaced
 from dist_sstal.streams.training_set import TrainingSet
@@ -26,14 +23,13 @@ from dist_sstal.training.defaults import resolve
 
 VIDEO_SAMPLE = 20_000
 FEW_INSTANCES = 5
-_AT_ONCE = 32  # actions matched in one call, so that a ten-hour video needs little memory
 _SHOWN = ("steps", "model.width", "model.levels", "batch.row_length")
 
 
 def report(data: PackedData, given: Settings) -> Iterator[str]:
     """Lines about `data` and a run on it with the `given` settings. Damage is refused."""
     asked = Config.of(given)
-    contents = Contents(data.ids, data.index, data.labels, data.manifest.classes)
+    contents = Contents.stored_in(data)
     yield from summary(str(data.folder), data.manifest, contents, Counter())
     verify_shards(data)
     yield f"All {len(data.manifest.shards):,} shards are sound."
@@ -45,6 +41,7 @@ def report(data: PackedData, given: Settings) -> Iterator[str]:
     yield "Recipe: " + ", ".join(f"{key} {config.settings()[key]}" for key in _SHOWN)
     yield from ("", *_class_table(training), "")
     warnings = [
+        *cautions(contents),
         *_class_warnings(training),
         *_length_warnings(training, config),
         *_other_warnings(survey, config),
@@ -52,32 +49,27 @@ def report(data: PackedData, given: Settings) -> Iterator[str]:
     yield from [f"Warning: {warning}" for warning in warnings] or ["No warnings."]
 
 
-def has_positive(
-    segments: np.ndarray, classes: np.ndarray, rows: int, config: Config
-) -> np.ndarray:
+def has_positive(segments: np.ndarray, rows: int, config: Config) -> np.ndarray:
     """Whether training gives each action of a whole video a point that is taught to find it."""
     levels, radius = config.model.levels, config.loss.center_radius
-    padded = rows + -rows % config.model.coarsest_stride
-    points = Points.of((torch.arange(padded) < rows)[None].long(), levels)
-    names, numbers = torch.from_numpy(classes).unique(return_inverse=True)
-    spans, ones = torch.from_numpy(segments).float(), torch.ones(1, len(segments))
-    instances = Instances(spans[None], numbers[None], ones, ones == 0)
-    found = []
-    for own, own_classes in zip(spans.split(_AT_ONCE), numbers.split(_AT_ONCE), strict=True):
-        distance = (points.time[:, None] - own.mean(1)).abs().amin(1)
-        near = distance <= (radius + 1) * points.stride
-        nearby = Points(points.time[near], points.level[near], points.crop[:, near])
-        targets = assign(nearby, instances, len(names), levels, radius)
-        time = nearby.time[:, None]
-        inside = (own[:, 0] < time) & (time < own[:, 1])
-        won = (length(targets.segments[0])[:, None] - length(own)).abs() <= SAME_LENGTH
-        found.append((inside & won & (targets.classes[0][:, own_classes] > 0)).any(0))
-    return torch.cat(found).numpy()
+    taught, lengths = np.zeros(len(segments), bool), length(segments)
+    for level in range(levels):
+        # Only the points around an action's centre can suit it.
+        reach = min(math.ceil(radius), (rows >> level) + 1)
+        nearest = np.round(segments.mean(1) / 2**level).astype(np.int64)
+        time = (nearest[:, None] + np.arange(-reach, reach + 1)) << level
+        fits = suits(time, np.array(level), segments[:, None], levels, radius)
+        actions, _ = (fits := fits & (time >= 0) & (time < rows)).nonzero()
+        points, point = np.unique(time[fits], return_inverse=True)
+        shortest = np.full(len(points), np.inf)
+        np.minimum.at(shortest, point, lengths[actions])
+        taught[actions[lengths[actions] <= shortest[point] + SAME_LENGTH]] = True
+    return taught
 
 
 def _class_table(training: TrainingSet) -> Iterator[str]:
     labels, names = training.data.labels, training.data.manifest.classes
-    entries, (labeled, scored) = counted(labels), _instances_by_class(training)
+    entries, (labeled, scored) = labels.counted, _instances_by_class(training)
     seconds, classes = length(labels.segments[entries]), labels.classes[entries]
     width = max(map(len, [*names, "Class"]))
     yield f"{'Class':<{width}}  labelled  evaluation  shortest s  median s  longest s"
@@ -89,11 +81,11 @@ def _class_table(training: TrainingSet) -> Iterator[str]:
 
 def _instances_by_class(training: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
     """In the videos that keep their labels, and in the evaluation videos."""
-    data, entries = training.data, counted(training.data.labels)
+    data, entries = training.data, training.data.labels.counted
     owners, classes = data.labels.owners[entries], data.labels.classes[entries]
     labeled, scored = (
         np.bincount(classes[np.isin(owners, videos)], minlength=len(data.manifest.classes))
-        for videos in (training.labeled, data.videos(Role.EVALUATION))
+        for videos in (training.labeled, scored_videos(data.index))
     )
     return labeled, scored
 
@@ -120,9 +112,9 @@ def _class_warnings(training: TrainingSet) -> Iterator[str]:
 
 def _length_warnings(training: TrainingSet, config: Config) -> Iterator[str]:
     parts = [
-        (segments, has_positive(segments, classes, int(training.rows[video]), config))
+        (segments, has_positive(segments, int(training.rows[video]), config))
         for video in spaced(training.labeled, VIDEO_SAMPLE)
-        for segments, classes in [training.instances(video)]
+        for segments, _ in [training.instances(video)]
         if len(segments)
     ]
     segments, taught = map(np.concatenate, zip(*parts, strict=True))
@@ -134,6 +126,8 @@ def _length_warnings(training: TrainingSet, config: Config) -> Iterator[str]:
     if (short := np.floor(segments[:, 0]) + 1 >= segments[:, 1]).any():
         finer = 2 ** (math.floor(math.log2(1 / np.median(rows[short]))) + 1)
         fix = f"Features extracted at stride {training.data.manifest.stride / finer:g}"
+        if (pool := training.data.manifest.layout.pool) > 1:
+            fix = f"Packing again with --pool {max(1, pool // finer)}"
         fix = f"--model.resize {training.resize * finer}" if training.resize else fix
         yield (
             f"{some(short)} fall between two rows and get no positive point. "
@@ -144,30 +138,38 @@ def _length_warnings(training: TrainingSet, config: Config) -> Iterator[str]:
             f"{some(crowded)} get no positive point: shorter actions take those near their "
             f"centres, or none is near. Try --loss.center_radius {2 * config.loss.center_radius:g}."
         )
+    coarser = 2 ** max(1, math.ceil(math.log2(rows.max() / LONGEST)))
+    pooling = f"Pack again with --pool {training.data.manifest.layout.pool * coarser}."
     # The last level takes all longer actions, but it is made for those up to half this long.
     if (long := rows > 4 * FINEST_RANGE * stride).mean() > 0.02:
         levels = math.ceil(math.log2(np.percentile(rows, 98) / FINEST_RANGE))
-        yield f"{some(long)} are too long for the pyramid. Try --model.levels {levels}."
+        fix = _advice("model.levels", levels) or pooling
+        yield f"{some(long)} are too long for the pyramid. {fix}"
     if (cut := rows > config.batch.row_length).any():
-        enough = math.ceil(rows.max() / stride) * stride
-        yield f"{some(cut)} never fit a crop whole. --batch.row_length {enough} would hold them."
+        fix = _advice("batch.row_length", config.model.aligned(rows.max())) or pooling
+        yield f"{some(cut)} never fit a crop whole. {fix}"
+
+
+def _advice(key: str, value: int) -> str | None:
+    """To try the value, if it is one that the key can take."""
+    try:
+        Config.of({key: value})
+    except UserError:
+        return None
+    return f"Try --{key} {value}."
 
 
 def _other_warnings(survey: Survey, config: Config) -> Iterator[str]:
     training, data = survey.training, survey.training.data
-    scored = data.videos(Role.EVALUATION)
-    trained = data.index.checksum[data.index.role != Role.EVALUATION]
-    if copies := [data.ids[v] for v in scored[np.isin(data.index.checksum[scored], trained)]]:
-        yield (
-            f"The evaluation videos {some_of(copies)} have the very features of training videos, "
-            "which inflates the score. Remove the copies and pack again."
-        )
+    scored = scored_videos(data.index)
     if config.method == "npl" and not len(training.unlabeled):
         yield "There are no unlabelled videos. Pack some with --unlabeled, or pass --labeled."
     if (densest := survey.most_instances(config.batch.row_length)) > config.batch.instances:
+        shorter = config.model.aligned(config.batch.row_length * config.batch.instances / densest)
+        fix = _advice("batch.instances", densest) or f"Try --batch.row_length {shorter}."
         yield (
             f"A row can hold {densest:,} actions, and crops are cut to fit "
-            f"{config.batch.instances:,}. Try --batch.instances {densest}."
+            f"{config.batch.instances:,}. {fix}"
         )
     spans = np.maximum(1, training.rows[scored] / (config.decode.span or np.inf))
     needed = math.ceil((np.diff(data.labels.first)[scored] / spans).max(initial=0))

@@ -19,7 +19,8 @@ from dist_sstal.runs import checkpoints
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.runs.results import Result, deliver, model_card
 from dist_sstal.runs.tracking import Tracker
-from dist_sstal.store.manifest import Role
+from dist_sstal.store.cautions import cautions, scored_videos
+from dist_sstal.store.contents import Contents
 from dist_sstal.store.reader import PackedData
 from dist_sstal.store.remote import without_secrets
 from dist_sstal.streams.split import choose_labeled
@@ -124,5 +125,7 @@ def _describe(training: TrainingSet, config: Config, parts: Parts) -> None:
         say("--burn_in is not below --steps, so no unlabelled video is used.")
     if config.optimizer.warmup >= config.steps:
         say("--optimizer.warmup is not below --steps, so the learning rate only rises.")
-    if not len(data.videos(Role.EVALUATION)):
+    for caution in cautions(Contents.stored_in(data)):
+        say(caution)
+    if not len(scored_videos(data.index)):
         say("The data has no evaluation subset, so this run writes no result.json.")

@@ -4,10 +4,16 @@ import pytest
 import torch
 
 from dist_sstal.errors import UserError
-from dist_sstal.formats.features import find_features, read_features
+from dist_sstal.formats.features import Layout, find_features
+from dist_sstal.formats.features.reading import rows_of
 
 VALUES = np.arange(15, dtype=np.float32).reshape(5, 3) / 2 + 1
 TABLE = "".join(",".join(map(str, row)) + "\n" for row in VALUES.tolist())
+
+
+def read_features(path, channels=3):
+    [source] = find_features(path).values()
+    return rows_of(source.load(), source, Layout(), channels, None, None).values
 
 
 def save_hdf5(path, arrays):

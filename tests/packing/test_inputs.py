@@ -206,7 +206,7 @@ def test_float16_never_overflows(run):
     annotate(a=video(), b=video())
     arrays = extract(a=(20, 3))
     np.save("features/b.npy", np.full((20, 3), 1e6))
-    assert "1 videos have values beyond float16" in run(f"{PACK} --float16")
+    assert "1 videos have values that float16 would harm" in run(f"{PACK} --float16")
     np.testing.assert_array_equal(packed().features(0), arrays["a"].astype("f2"))
     assert (packed().features(1) == 1e6).all()
 

@@ -151,13 +151,13 @@ def test_a_resumed_pack_notices_other_inputs():
 
 def test_long_work_outlasts_a_refusal(refusal, monkeypatch):
     monkeypatch.setattr("dist_sstal.packing.out_folder.WORTH_KEEPING", 1000)
-    monkeypatch.setattr("dist_sstal.packing.pipeline._LAYOUT_SAMPLE", 1)
+    monkeypatch.setattr("dist_sstal.packing.channels.SAMPLE_FILES", 1)
     np.save("features/t.npy", values("t") * np.nan)
     assert "t.npy has a value that is NaN" in refusal(run, f"{PACK} --out data --workers 1")
     extract("features", "t")
-    read, names = FeatureSource.read, set()
+    read, names = FeatureSource.load, set()
     monkeypatch.setattr(
-        FeatureSource, "read", lambda s, *a, **k: names.add(s.path.stem) or read(s, *a, **k)
+        FeatureSource, "load", lambda s, *a, **k: names.add(s.path.stem) or read(s, *a, **k)
     )
     run(f"{PACK} --out data")
     assert names == {"a", "t"} and held() == BEFORE
@@ -226,7 +226,7 @@ def test_an_update_adds_videos_or_leaves_the_old_data_whole(change):
 @pytest.mark.parametrize(
     ("rows", "flags", "message"),
     [
-        ("t,1,2,run,", "", "t already have other labels"),
+        ("t,1,2,run,", "", "other labels in data: t loses run 5-6 s and gains run 1-2 s."),
         ("t,5,6,run,train", "--replace_labels", "t would move between training and evaluation"),
         ("z,1,2,run,", "", "have no features: z"),
         ("u,100,200,run,", "", "start after their video ends"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dist_sstal import check
+from dist_sstal import check, pack
 from dist_sstal.config import Config
 from dist_sstal.errors import UserError
 from dist_sstal.segments import Actions
@@ -42,7 +42,7 @@ def test_sound_data_is_described_without_warnings(checked):
     assert "unlabelled 1 videos 1.00 hours 0 instances" in text
     assert "1 of 2 training videos keep their labels (50.0%)" in text
     assert "\nrun 5 2 2.00 8.00 21.00\n" in text
-    assert "All 3 shards are sound" in text and text.endswith("No warnings.\n")
+    assert "All 3 shards are sound" in text and text.endswith("No warnings.")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_positives_agree_with_plain_loops():
     segments[:10] = segments[10:20]  # two classes on one span
     classes = np.arange(150) % 3
     expected = by_loops(segments.tolist(), classes, 197, 4, 1.5)
-    found = has_positive(segments, classes, 197, Config.of({"model.levels": 4}))
+    found = has_positive(segments, 197, Config.of({"model.levels": 4}))
     assert found.tolist() == expected and 30 < sum(expected) < 120
 
 
@@ -113,3 +113,14 @@ def test_every_damaged_shard_is_named(tiny_data, tmp_path):
         path.write_bytes(content)
     with pytest.raises(UserError, match=rf"000\.tar \([^)]*\), shard-000002\.tar \(video v{last} "):
         check(str(data.folder))
+
+
+def test_actions_too_long_for_any_pyramid_get_advice_that_can_be_followed(tmp_path):
+    rows = {"a": np.random.default_rng(0).normal(size=(200_000, 2))}
+    given = {"features": rows, "annotations": {"a": [("run", 1000, 1900)]}, "fps": 100}
+    pack(**given, pool=1, out=tmp_path / "raw")
+    text = check(tmp_path / "raw")
+    assert "model.levels 15" not in text
+    [pool] = {*re.findall(r"Pack again with --pool (\d+)", text)}
+    pack(**given, pool=pool, out=tmp_path / "pooled")
+    assert not re.search("too long|never fit", check(tmp_path / "pooled"))

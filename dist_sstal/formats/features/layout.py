@@ -1,22 +1,27 @@
 """How feature files become stored rows. It travels from `pack` through the data into the model."""
 
-import pydantic
+from dataclasses import dataclass
 
 from dist_sstal.errors import UserError, some_of
 
 STATISTICS = ("mean", "spread", "min", "max")
 
 
-class Layout(pydantic.BaseModel):
+@dataclass(frozen=True)
+class Layout:
     """The default stands for unnamed `[time, channels]` arrays that are stored as they are."""
-
-    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False)
 
     names: tuple[str, ...] | None = None  # of a table's columns, in the stored order
     channels_first: bool = False  # settles a square array
-    rate: pydantic.PositiveFloat | None = None  # rows a second, for tables with a clock
-    pool: pydantic.PositiveInt = 1  # rows of a file in one stored row
+    rate: float | None = None  # rows a second, for tables with a clock
+    pool: int = 1  # rows of a file in one stored row
     spread: bool = False  # a pooled row holds all `STATISTICS`, not the mean alone
+
+    def __post_init__(self) -> None:
+        if self.pool < 1 or not (self.rate is None or self.rate > 0):
+            raise ValueError("pool and rate must be positive")
+        if self.names is not None:  # JSON gives a list
+            object.__setattr__(self, "names", tuple(self.names))
 
     @property
     def statistics(self) -> int:

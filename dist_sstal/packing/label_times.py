@@ -1,0 +1,67 @@
+"""Whether the labels lie where the rows do. A wrong time base shows here, if anywhere."""
+
+from collections.abc import Container
+from dataclasses import replace
+
+import numpy as np
+
+from dist_sstal.errors import UserError, some_of
+from dist_sstal.formats.annotations import Entry
+from dist_sstal.store.cautions import label_ends, stopping_early
+from dist_sstal.store.contents import Contents
+from dist_sstal.store.manifest import Role
+
+_FIRST_PART, _FEWEST, _BY_CHANCE = 0.6, 6, 0.005
+
+
+def check_within_videos(contents: Contents, annotated: Container[str]) -> None:
+    """Published files have a few actions outside their videos; many mean a wrong time base."""
+    owners, starts = contents.labels.owners, contents.labels.segments[:, 0]
+    given = np.array([name in annotated for name in contents.ids])[owners]
+    outside = np.flatnonzero(given & (starts >= contents.index.duration[owners]))
+    count, total = len(outside), int(given.sum())
+    if count > max(2, total / 10) or count > total / 2:
+        video, start = owners[outside[-1]], starts[outside[-1]]
+        raise UserError(
+            f"{count:,} of {total:,} instances start after their video ends: {contents.ids[video]} "
+            f"lasts {contents.index.duration[video]:g} s, one is at {start:g} s. "
+            "Check --stride and --fps, and that times are seconds, not frames or milliseconds."
+        )
+
+
+def check_reach_ends(contents: Contents) -> None:
+    """For a time base that nothing confirms: labels that all lie early show it to be wrong."""
+    shares = label_ends(contents) / contents.index.duration
+    reach, video = shares.max(), shares.argmax()
+    if not 0 < reach < _FIRST_PART or len(contents.spans.stretched):
+        return
+    count = len(np.unique(contents.labels.segments, axis=0))
+    if count >= _FEWEST and reach**count < _BY_CHANCE:
+        raise UserError(
+            f"All labels lie in the first {reach:.0%} of their videos: with stride 1, "
+            f"{contents.ids[video]} lasts {contents.index.duration[video]:g} s. Check --fps, and "
+            "give --stride, even if it is 1. If the rest is not labelled yet, mark the labelled "
+            "parts with rows labelled [labeled]."
+        )
+
+
+def marked_where_they_stop(
+    contents: Contents, entries: list[Entry], annotated: Container[str]
+) -> tuple[list[Entry], list[str]]:
+    """Give a stretch to the training videos whose labels clearly stop early, and say so."""
+    clear, _ = stopping_early(contents)
+    videos = [v for v in clear if contents.index.role[v] == Role.LABELED]
+    if not (videos := [video for video in videos if contents.ids[video] in annotated]):
+        return entries, []
+    entries, ends = [*entries], label_ends(contents)
+    for video in videos:
+        entries[video] = replace(entries[video], stretches=np.array([[0, ends[video]]]))
+    durations = contents.index.duration
+    listed = some_of(
+        [f"{contents.ids[v]} at {ends[v]:g} of {durations[v]:g} s" for v in videos], 20
+    )
+    return entries, [
+        f"The labels stop early in {listed}, so the rest counts as unlabelled. If it is "
+        "background, or to say where you stopped, add a row labelled [labeled]. "
+        "If the lengths are wrong, check --stride and --fps."
+    ]
