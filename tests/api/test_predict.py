@@ -107,7 +107,7 @@ def test_bad_arguments_from_python(tiny_run, features):
         (lambda: model(video, threshold=50), "scores from 0 to 1"),
         (lambda: model(video, threshold=0.5, all=True), "either"),
         (lambda: model(video, fps="fast"), "fps cannot be"),
-        (lambda: model([[1, 2], [3]]), "no .time, channels. array"),
+        (lambda: model([[1, 2], [3]]), "array cannot be read"),
         (lambda: model(None), "real numbers"),
         (lambda: model(features), "holds 3 videos"),
         (lambda: dist_sstal.load(None), "path cannot be"),

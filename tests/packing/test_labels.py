@@ -32,7 +32,9 @@ def update(annotations, **flags):
 
 
 def rows(*spans, video="v0"):
-    return [instance(video, start, end, label[0] if label else "groom") for start, end, *label in spans]
+    return [
+        instance(video, start, end, label[0] if label else "groom") for start, end, *label in spans
+    ]
 
 
 def labels_of(video="v0"):
