@@ -75,6 +75,23 @@ def test_elan_files_pass_through_pympi(tmp_path):
         check_tool_paths(out, ["pond"])
 
 
+def test_audacity_labels_pass_through_crowsetta(tmp_path):
+    from crowsetta.formats.seq import AudSeq
+
+    stretches = {"pond": STRETCH}
+    out = write_for_tool(
+        tmp_path / "pond.txt", {"pond": from_rows(FOUND)}, CLASSES, stretches=stretches
+    )
+    track = AudSeq.from_file(out)
+    seen = [*zip(track.labels, track.start_times, track.end_times, strict=True)]
+    assert seen == [("[labeled]", 0, 10), *FOUND[:4]]
+    track.end_times = np.where(track.start_times == 1.5, 2.25, track.end_times)
+    track.to_file(out)
+    entries = read_annotations(out)
+    assert rows(entries) == {"pond": [("dive", 1.5, 2.25), *FOUND[1:4]]}
+    assert entries["pond"].stretches.tolist() == [[0, 10]]
+
+
 def test_label_studios_config_offers_every_label(tmp_path):
     write_for_tool(tmp_path / NAMES[2], {"pond": from_rows(FOUND)}, CLASSES)
     labels = ElementTree.parse(tmp_path / "found.label-studio.xml").iter("Label")
