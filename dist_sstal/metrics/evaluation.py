@@ -75,6 +75,7 @@ def score_detections(
         labels = {label for actions in detections.values() for label in actions.labels}
         _check_shared(asked.video_scores or source, "label", labels, classes, "Use the same names.")
         warn_of_look_alikes(labels | classes, known=classes)
+        classes |= labels
     if not classes_of(subset):
         raise UserError("The videos to score have no action that ends after it starts. Check them.")
 
