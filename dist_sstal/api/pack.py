@@ -122,6 +122,7 @@ def pack(
         workers=workers,
         shard_bytes=int(shard_mb * 2**20),
         replace_labels=replace_labels,
+        holdout=bool(holdout),
         new_classes=items(new_classes or ()),
     )
     folder = PackFolder(Path(out))

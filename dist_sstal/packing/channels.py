@@ -71,13 +71,19 @@ def _sample(items: list[Item]) -> Sample:
 
 def _rate(tables: Sequence[tuple[Item, Table]], extraction: Extraction) -> float | None:
     """The stated rate if a clock has it, or else the commonest. Others are resampled to it."""
-    rates = []
+    rates, doubts = [], []
     for item, table in tables:
         stated = extraction.stated_rate(item.entry)
-        if rate := table.clock and table.clock.rate(stated, item.source):
-            if stated and same_rate(rate, stated):
-                return stated
-            rates.append(rate)
+        try:
+            rate = table.clock and table.clock.rate(stated, item.source)
+        except UserError as doubt:  # about its unit, which the other tables may settle
+            doubts.append(doubt)
+            continue
+        if rate and stated and same_rate(rate, stated):
+            return stated
+        rates += [rate] if rate else []
+    if not rates and doubts:
+        raise doubts[0]
     if not rates:
         return None
     alike = max(([r for r in rates if same_rate(r, rate)] for rate in sorted(rates)), key=len)

@@ -46,12 +46,12 @@ def check_reach_ends(contents: Contents) -> None:
 
 
 def marked_where_they_stop(
-    contents: Contents, entries: list[Entry], annotated: Container[str]
+    contents: Contents, entries: list[Entry], among: Container[str]
 ) -> tuple[list[Entry], list[str]]:
     """Give a stretch to the training videos whose labels clearly stop early, and say so."""
     clear, _ = stopping_early(contents)
     videos = [v for v in clear if contents.index.role[v] == Role.LABELED]
-    if not (videos := [video for video in videos if contents.ids[video] in annotated]):
+    if not (videos := [video for video in videos if contents.ids[video] in among]):
         return entries, []
     entries, ends = [*entries], label_ends(contents)
     for video in videos:

@@ -1,7 +1,7 @@
 """Joining annotations with features into packed data, new or existing."""
 
 from collections import Counter
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from dist_sstal.errors import UserError, some_of
@@ -31,6 +31,7 @@ class Options:
     shard_bytes: int
     replace_labels: bool
     new_classes: Collection[str]
+    holdout: bool  # the subsets were drawn, and did not come with the annotations
 
 
 def write(plan: Plan, folder: PackFolder, extraction: Extraction, options: Options) -> str:
@@ -50,7 +51,7 @@ def write(plan: Plan, folder: PackFolder, extraction: Extraction, options: Optio
     entries, index = [item.entry for item in plan.items], joined([part.index for part in parts])
     confirmed = extraction.stride_is_known or conversion.layout.rate
     unconfirmed = not confirmed and not any(entry.duration for entry in entries)
-    contents, notes = _contents(ids, index, entries, plan, plan.annotated, unconfirmed)
+    contents, notes = _contents(ids, index, entries, plan, options, unconfirmed)
     blank = conversion.blank_manifest()
     if not old:
         folder.publish(contents, blank, parts)
@@ -89,7 +90,7 @@ def update(plan: Plan, folder: PackFolder, extraction: Extraction, options: Opti
     parts = pack_shards(new, conversion, folder, options.workers, options.shard_bytes)
     ids, index = [*old.ids, *(item.id for item in new)], joined([index, *(p.index for p in parts)])
     entries += [item.entry for item in new]
-    contents, notes = _contents(ids, index, entries, plan, match_ids(ids, plan.annotated))
+    contents, notes = _contents(ids, index, entries, plan, options)
     folder.publish(contents, old.manifest, parts)
     for verb, names in {
         "New classes": {*contents.classes} - {*old.manifest.classes},
@@ -117,15 +118,23 @@ def _contents(
     index: Index,
     entries: list[Entry],
     plan: Plan,
-    annotated: Container[str],
+    options: Options,
     unconfirmed: bool = False,
 ) -> tuple[Contents, list[str]]:
-    """The tables, once the times of the newly `annotated` videos make sense."""
+    """The tables, once the times of the newly annotated videos make sense."""
+    annotated = match_ids(ids, plan.annotated)
     contents = Contents.of(ids, index, entries, plan.withheld)
     label_times.check_within_videos(contents, annotated)
     if unconfirmed:
         label_times.check_reach_ends(contents)
-    entries, notes = label_times.marked_where_they_stop(contents, entries, annotated)
+    # A set that states its own subsets and durations is a finished one, as published sets are.
+    unfinished = {
+        video
+        for video, given in annotated.items()
+        for _, entry in [plan.annotated[given]]
+        if options.holdout or not (entry.subset and entry.duration)
+    }
+    entries, notes = label_times.marked_where_they_stop(contents, entries, unfinished)
     return Contents.of(ids, index, entries, plan.withheld) if notes else contents, notes
 
 

@@ -146,3 +146,12 @@ def test_train_leaves_copies_of_training_videos_out_of_its_score(train, capfd):
     assert "evaluation videos copy have the very features" in "".join(capfd.readouterr())
     assert json.loads((run / "result.json").read_text())["videos"] == 2
     assert [*json.loads((run / "detections.json").read_text())["results"]] == ["v8", "v10"]
+
+
+def test_a_finished_set_is_packed_as_published():
+    def entry(until):
+        spans = [{"label": "a", "segment": [at, at + 3]} for at in range(4, until, 10)]
+        return {"subset": "train", "duration": 100, "annotations": spans}
+
+    assert "may stop early in v0" in pack({"database": {"v0": entry(33), "v1": entry(100)}})
+    assert labels_of()[1] is None

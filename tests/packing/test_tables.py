@@ -166,3 +166,13 @@ def test_sub_folders_are_searched_and_other_files_passed_over():
             features="in", unlabeled="in", annotations="in/m4/labels.csv", out="in/data"
         )
     assert PackedData("in/data").ids == ["day1/cam.mp4", "a", "m3/day2/cam"]
+
+
+def test_a_clock_that_could_have_two_units_takes_that_of_the_others():
+    def since_start_up(video, days):
+        return recording(video).assign(time=lambda f: (f.time + 86400 * days) * 1e9)
+
+    with pytest.raises(UserError, match=r"steps by 1e\+08, in no clear unit"):
+        pack({video: since_start_up(video, 15) for video in "abc"})
+    pack({"c": since_start_up("c", 2)})
+    assert_holds_the_recordings()

@@ -43,15 +43,19 @@ class Clock:
         rates = [1 / (self.step * unit) for unit in _UNITS.values()]
         if agreeing := [rate for rate in rates if expected and same_rate(rate, expected)]:
             return agreeing[0]
-        for unit in (1, 1e-3, 1e-6, 1e-9):
-            if _SINCE_1970[0] < self.origin * unit < _SINCE_1970[1] and self.step * unit <= 3600:
-                return 1 / (self.step * unit)
+        first, last = _SINCE_1970
+        units = {
+            unit
+            for unit in (1, 1e-3, 1e-6, 1e-9)
+            if first < self.origin * unit < last and self.step * unit <= 3600
+        }
         # In any other unit, these steps would be far too short or too long.
-        if 1e-4 <= self.step < 1 or 2e6 <= self.step < 2e9:
-            return 1 / self.step if self.step < 1 else 1e9 / self.step
+        units |= {1} if 1e-4 <= self.step < 1 else {1e-9} if 2e6 <= self.step < 2e9 else set()
+        if len(units) == 1:  # nanoseconds since a phone started can pass for microseconds since 1970
+            return 1 / (self.step * units.pop())
         if self.step == 1:
             return None
-        doubt = f"which is not {expected:g} rows a second in any unit" if expected else "in no unit"
+        doubt = f"which is not {expected:g} rows a second in any unit" if expected else "in no clear unit"
         raise UserError(
             f"{source}: its clock {self.name} steps by {self.step:g}, {doubt}. Give the rate with "
             "--fps, or head the column with its unit, as in 'time (ms)' or 'frame'."
