@@ -5,23 +5,24 @@ import gzip
 from importlib.resources import files
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import orjson
 from plotly.offline import get_plotlyjs
 
 from dist_sstal.files import write_whole
-from dist_sstal.tools.report.content import content_of
 
 FILE_NAME = "report.html"
-_SCRIPTS = ("drawing.js", "training.js", "detections.js", "page.js")
+_SCRIPTS = ("drawing", "scores", "training", "errors", "player", "timeline", "detections", "page")
 
 
-def write_report(run: Path) -> Path:
-    content = orjson.dumps(content_of(run), option=orjson.OPT_SERIALIZE_NUMPY)
+def write_report(run: Path, shown: dict[str, Any]) -> Path:
+    """`shown` has the keys of `content.content_of`."""
+    content = orjson.dumps(shown, option=orjson.OPT_SERIALIZE_NUMPY)
     page = Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
         plotly=get_plotlyjs(),
-        script="\n".join(map(_asset, _SCRIPTS)),
+        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
         # Small, and no name that a user chose can be taken for markup.
         content=base64.b64encode(gzip.compress(content, compresslevel=4, mtime=0)).decode(),
     )

@@ -3,22 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pydantic
-from tqdm import tqdm
 
-from dist_sstal.formats.annotations import Entry, activitynet, classes_of
-from dist_sstal.formats.detections import read_detections
-from dist_sstal.formats.instances import distinct, from_rows
+from dist_sstal.errors import tell
 from dist_sstal.formats.text import checked, read_json, read_text
-from dist_sstal.metrics.error_types import diagnose
+from dist_sstal.metrics.bootstrap import trust
 from dist_sstal.model.model_file import read_model
 from dist_sstal.runs.folder import RunFolder
-from dist_sstal.segments import Actions
 from dist_sstal.tools.report.history import curves, pseudo_labels, read_log
-
-MATCH_TIOU = 0.5
-_SCORE_DIGITS, _TIME_DIGITS = 4, 3
+from dist_sstal.tools.report.media import find_media
+from dist_sstal.tools.report.timelines import scored_recordings, timelines
+from dist_sstal.tools.report.unlabeled import Wanted, unlabeled_recordings
 
 
 class _Result(pydantic.BaseModel):
@@ -27,15 +22,31 @@ class _Result(pydantic.BaseModel):
     AP: dict[str, dict[str, float]]
     videos: int
     instances: int
+    interval: tuple[float, float] | None = None
+    cautions: list[str] = []
 
 
-def content_of(run: Path) -> dict[str, Any]:
+def content_of(run: Path, wanted: Wanted, videos: Path | None = None) -> dict[str, Any]:
     """Parts that the run lacks are None or empty."""
-    settings, log = RunFolder(run).saved_config(), read_log(run / "metrics.jsonl")
-    result = _read_result(run / "result.json")
+    folder = RunFolder(run)
+    settings, log = folder.saved_config(), read_log(folder.metrics)
+    media = find_media(videos) if videos else {}
+    result, before = read_result(folder.result), read_result(run / "burn_in.json")
+    recordings, notes, shown = [], [], None
+    if folder.model.exists():
+        card, _ = read_model(run)
+        if result and folder.truth.exists() and folder.detections.exists():
+            recordings += scored_recordings(folder.truth, folder.detections, card)
+        elif result:
+            notes.append("Errors need truth.json and detections.json in the run folder.")
+        unlabeled, note = unlabeled_recordings(folder, wanted)
+        if note:
+            notes.append(note)
+            tell(note)
+        shown = timelines(recordings + unlabeled, card.threshold, media, run)
     return {
         "name": run.resolve().name,
-        "config": read_text(RunFolder(run).config),
+        "config": read_text(folder.config),
         "data": settings.data,
         "method": settings.method,
         "steps": settings.steps,
@@ -43,48 +54,27 @@ def content_of(run: Path) -> dict[str, Any]:
         "last": log[-1] if log else None,
         "curves": curves(log),
         "pseudo": pseudo_labels(log),
-        "result": result and result.model_dump(),
-        "evaluation": result and _evaluation(run),
+        "result": result,
+        "baseline": result and before and _before_pseudo_labels(before, settings.burn_in),
+        "timelines": shown,
+        "notes": notes,
     }
 
 
-def _read_result(path: Path) -> _Result | None:
+def read_result(path: Path) -> dict[str, Any] | None:
+    """A score in the form of `result.json`, with the sentences that say how far to trust it."""
     if not path.exists():
         return None
-    return checked(pydantic.TypeAdapter(_Result), read_json(path), path, "what train wrote")
+    result = checked(pydantic.TypeAdapter(_Result), read_json(path), path, "what train wrote")
+    fields = result.model_dump(exclude_none=True)
+    return fields | {"trust": trust(fields)}
 
 
-def _evaluation(run: Path) -> dict[str, Any] | None:
-    truth_file, detections_file = run / "truth.json", run / "detections.json"
-    if not (truth_file.exists() and detections_file.exists()):
-        return None
-    truth = activitynet.read(truth_file, read_json(truth_file))
-    found, nothing = read_detections(detections_file), from_rows([], [])
-    names = sorted(classes_of(truth).union(*(actions.labels for actions in found.values())))
-    numbers = {name: number for number, name in enumerate(names)}
-    videos = tqdm(sorted(truth.items()), "Sorting errors", unit=" videos", delay=2, disable=None)
+def _before_pseudo_labels(result: dict[str, Any], burn_in: int) -> dict[str, Any]:
     return {
-        "tiou": MATCH_TIOU,
-        "threshold": np.round(read_model(run)[0].threshold, _SCORE_DIGITS),
-        "classes": names,
-        "videos": [_video(v, entry, found.get(v, nothing), numbers) for v, entry in videos],
-    }
-
-
-def _video(name: str, entry: Entry, found: Actions, numbers: dict[str, int]) -> dict[str, Any]:
-    """A true action's score is that of the detection that finds it, or -1."""
-    assert found.scores is not None
-    truth = distinct(entry.actions)
-    kinds, finder = diagnose(truth, found, MATCH_TIOU)
-
-    def columns(actions: Actions, scores: np.ndarray) -> dict[str, Any]:
-        start, end = actions.segments.T.round(_TIME_DIGITS).copy()
-        labels = [numbers[label] for label in actions.labels]
-        return {"start": start, "end": end, "label": labels, "score": scores.round(_SCORE_DIGITS)}
-
-    return {
-        "id": name,
-        "duration": entry.duration,
-        "truth": columns(truth, np.append(found.scores, -1)[finder]),
-        "found": columns(found, found.scores) | {"kind": kinds},
+        "result": result,
+        "title": "Before pseudo labels",
+        "column": "Before",
+        "meaning": f"Before is the average at step {burn_in:,}, where pseudo labels start. "
+        "The further steps help too, so only a supervised run shows what pseudo labels add.",
     }

@@ -61,3 +61,22 @@ function draw(target, traces, { xaxis, yaxis, ...layout }) {
   target.style.height = `${layout.height ?? usual.height}px`;
   return Plotly.react(target, traces, { ...usual, ...layout }, config);
 }
+
+// One Tab stop for a whole group of buttons, among which the arrow keys move.
+function arrowKeys(group, buttons) {
+  group.onkeydown = (event) => {
+    const all = buttons(), at = all.indexOf(event.target), last = all.length - 1;
+    const to = { ArrowLeft: at - 1, ArrowUp: at - 1, ArrowRight: at + 1, ArrowDown: at + 1, Home: 0, End: last }[event.key];
+    if (at < 0 || to === undefined || event.altKey) return;
+    event.preventDefault();
+    all[to]?.focus();
+    all[to]?.click();
+  };
+}
+
+function markCurrent(buttons, current) {
+  for (const button of buttons) {
+    button.ariaCurrent = button === current;
+    button.tabIndex = button === (current ?? buttons[0]) ? 0 : -1;
+  }
+}

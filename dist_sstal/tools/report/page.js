@@ -6,16 +6,15 @@ async function unpack() {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-function notice({ last, steps, result, evaluation }) {
+function notice({ last, steps, result }) {
   if ((last?.step ?? 0) < steps) {
     const scores = result ? "Scores and detections are those of its earlier end." : "Scores come at its end.";
     return `This run is unfinished: step ${count(last?.step ?? 0)} of ${count(steps)}. ${scores}`;
   }
   if (!result) return "This run has no scores: its data has no evaluation subset, or it is still being scored.";
-  if (!evaluation) return "Errors and timelines need truth.json and detections.json in the run folder.";
 }
 
-function showHeader({ name, data, method, steps, last, result, config }) {
+function showHeader({ name, data, method, steps, last, result, baseline, config }) {
   const seconds = last?.seconds;
   const time = seconds && (seconds < 120 ? `${seconds.toFixed(0)} s` : `${count(Math.round(seconds / 60))} min`);
   const facts = [data ?? "Built-in synthetic set", method === "npl" ? "NPL" : method, `${count(steps)} steps`, time];
@@ -24,8 +23,10 @@ function showHeader({ name, data, method, steps, last, result, config }) {
   byId("about").textContent = facts.filter(Boolean).join(" · ");
   byId("config").textContent = config;
   if (!result) return;
+  byId("trust").textContent = result.trust.join(" ");
   showFigures("headline", {
     "Average mAP": result.average_mAP.toFixed(1),
+    ...(baseline && { [baseline.title]: baseline.result.average_mAP.toFixed(1) }),
     Classes: count(Object.keys(result.AP).length),
     "Videos scored": count(result.videos),
     "True actions": count(result.instances),
@@ -34,10 +35,11 @@ function showHeader({ name, data, method, steps, last, result, config }) {
 
 const run = await unpack();
 showHeader(run);
-if (notice(run)) reveal("notice").textContent = notice(run);
-if (run.result) showScores(run.result);
+const notices = [notice(run), ...run.notes].filter(Boolean);
+if (notices.length) reveal("notice").textContent = notices.join(" ");
+if (run.result) showScores(run.result, run.baseline);
 if (run.pseudo) reveal("pseudo");
-if (run.evaluation) await showDetections(run.evaluation);
+if (run.timelines) await showDetections(run.timelines);
 if (run.pseudo) await showPseudoLabels(run.pseudo);
 if (run.last) await showCurves(run);
 document.body.dataset.ready = true;

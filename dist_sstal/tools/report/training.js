@@ -1,28 +1,4 @@
-// The parts that do not depend on the slider: scores, pseudo labels and curves.
-
-function showScores({ AP, mAP }) {
-  const table = reveal("scores").querySelector("table");
-  const tious = Object.keys(mAP).sort((a, b) => a - b);
-  const cells = (name, scores) => {
-    const values = tious.map((tiou) => scores[tiou]);
-    return [name, sum(values) / values.length, ...values];
-  };
-  const cell = (value) => element("td", { style: `background: rgb(37 99 201 / ${value / 2}%)` }, value.toFixed(1));
-  const row = ([name, ...values]) => element("tr", {}, element("th", { title: name }, name), ...values.map(cell));
-
-  const rows = Object.entries(AP).map(([name, scores]) => cells(name, scores));
-  let sortedBy = null;
-  function sort(column) {
-    if (column === sortedBy) rows.reverse();
-    else rows.sort((a, b) => (column ? b[column] - a[column] : a[0].localeCompare(b[0])));
-    sortedBy = column;
-    table.tBodies[0].replaceChildren(...rows.map(row));
-  }
-  const heading = (text, column) => element("th", {}, element("button", { onclick: () => sort(column) }, text));
-  table.tHead.append(element("tr", {}, ...["Class", "Average", ...tious].map(heading)));
-  table.tFoot.append(row(cells("mAP", mAP)));
-  sort(1);
-}
+// The course of training: pseudo labels and curves.
 
 function showPseudoLabels({ classes, steps, kept }) {
   const heatmap = {
@@ -41,7 +17,8 @@ function showPseudoLabels({ classes, steps, kept }) {
 }
 
 const CURVES = {
-  Loss: { loss: "total", classification_loss: "class", regression_loss: "regression", consistency_loss: "consistency" },
+  Loss: { loss: "total", labeled_loss: "labelled", unlabeled_loss: "unlabelled" },
+  "Loss by term": { classification_loss: "class", regression_loss: "regression", consistency_loss: "consistency" },
   "Pseudo labels per step": { pseudo_labels: "kept" },
   "Pseudo labels against hidden labels": { pseudo_precision: "precision", pseudo_recall: "recall", pseudo_tiou: "tIoU" },
   "Learning rate": { learning_rate: "rate" },
