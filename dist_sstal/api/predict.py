@@ -1,6 +1,6 @@
 """Finding actions in many videos."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,6 +51,7 @@ def predict(
     from dist_sstal.inference.inputs import Inputs
     from dist_sstal.inference.opening import open_model
     from dist_sstal.inference.shortlist import shortlist
+    from dist_sstal.store.remote import is_url
 
     check_listing(all, threshold)
     if not inputs:
@@ -69,7 +70,7 @@ def predict(
         check_detections_path(Path(out), len(readers))
 
     found, shown, faults = {}, {}, dict[str, UserError]()
-    for video, clip in _readable(readers, faults):
+    for video, clip in _readable(readers, faults, remote=any(map(is_url, inputs))):
         ranked = localizer.detect(*clip)
         shown[video] = shortlist(ranked, card, needed)
         found[video] = ranked if all else shown[video]
@@ -87,12 +88,12 @@ def predict(
         tell(f"Wrote the totals of {len(found):,} videos to {totals}.")
     result = {video: as_list(actions) for video, actions in found.items()}
     if faults:
-        raise _left_out(faults, result)
+        raise _left_out(faults, [name for name in readers if name not in result], result)
     return result
 
 
 def _readable(
-    readers: Mapping[str, Reader], faults: dict[str, UserError]
+    readers: Mapping[str, Reader], faults: dict[str, UserError], remote: bool
 ) -> Iterator[tuple[str, Clip]]:
     """One bad file must not cost the hours spent on the others: its fault is kept for the end."""
     from dist_sstal.inference.localizer import with_progress
@@ -102,11 +103,15 @@ def _readable(
             yield video, read()
         except UserError as error:
             faults[video] = UserError(str(error))  # without its traceback, which holds the rows
+            if remote:  # a server that is gone would be waited for again for every video
+                return
 
 
-def _left_out(faults: Mapping[str, UserError], result: Mapping[str, list[Action]]) -> UserError:
-    first, *others = faults.values()
-    if not result and not others:
+def _left_out(
+    faults: Mapping[str, UserError], left: Sequence[str], result: Mapping[str, list[Action]]
+) -> UserError:
+    first = next(iter(faults.values()))
+    if not result and len(left) == 1:
         return first
-    counts = f"{len(faults):,} of {len(faults) + len(result):,} videos"
-    return PartlyDoneError(f"Left out {counts}: {some_of(list(faults), 20)}. {first}", result)
+    counts = f"{len(left):,} of {len(left) + len(result):,} videos"
+    return PartlyDoneError(f"Left out {counts}: {some_of(left, 20)}. {first}", result)

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import NonNegativeInt
 
 from dist_sstal.api.arguments import Location, command
+from dist_sstal.errors import UserError
 from dist_sstal.plugins import Plugin
 
 
@@ -13,7 +14,7 @@ from dist_sstal.plugins import Plugin
 def report(
     run: Location,
     *,
-    videos: Location | None = None,
+    media: Location | None = None,
     unlabeled: NonNegativeInt = 100,
     data: Location | None = None,
     backbone: Plugin | None = None,
@@ -22,7 +23,7 @@ def report(
 
     Args:
         run: A run folder of train, finished or not.
-        videos: A folder of the recordings, to play each beside its timeline. They are not copied.
+        media: A folder of the recordings, to play each beside its timeline. They are not copied.
         unlabeled: How many unlabelled recordings to show the model's detections on.
         data: The packed data, if it has moved or grown since the run, or lies at a URL.
         backbone: Your own backbone as MODULE:CLASS, if the model has one.
@@ -32,5 +33,6 @@ def report(
     from dist_sstal.tools.report.unlabeled import Wanted
 
     wanted = Wanted(unlabeled, os.fspath(data) if data else None, backbone)
-    media = Path(videos) if videos else None
-    return write_report(Path(run), content_of(Path(run), wanted, media))
+    if media and not Path(media).exists():
+        raise UserError(f"--media {media} does not exist. Check the path.")
+    return write_report(Path(run), content_of(Path(run), wanted, Path(media) if media else None))

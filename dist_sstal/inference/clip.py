@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from dist_sstal.formats.features import read_for
+from dist_sstal.formats.features import Source, read_for
 from dist_sstal.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -19,5 +19,5 @@ class Clip(NamedTuple):
     duration: float | None = None
 
 
-def clip_of(values: ArrayLike, card: ModelCard, fps: float | None) -> Clip:
+def clip_of(values: Source | ArrayLike, card: ModelCard, fps: float | None) -> Clip:
     return Clip(*read_for(card, values, fps))

@@ -10,6 +10,7 @@ import pytest
 
 import dist_sstal
 from dist_sstal.cli import main
+from dist_sstal.formats.features import Layout
 from dist_sstal.model.backbones.maxpool import MaxPool
 from dist_sstal.model.model_file import build_detector, save_model
 from dist_sstal.store.writer import write_packed
@@ -163,6 +164,44 @@ def test_one_bad_file_costs_only_itself(tiny_run, features, refusal, tmp_path):
     message = refusal(predict, folder, "--model", tiny_run, "--out", out)
     assert "Left out 1 of 3 videos" in message and "v8.npy" in message
     assert set(results(out)) == {"v9", "v10"}
+
+
+def test_sub_folders_are_searched_and_namesakes_go_by_their_paths(tiny_run, features, tmp_path):
+    for day, video in [("day1", "v8"), ("day2", "v9")]:
+        (tmp_path / day).mkdir()
+        shutil.copy(features / f"{video}.npy", tmp_path / day / "cam.npy")
+    plain = dist_sstal.predict(features, model=tiny_run)
+    for inputs in ([tmp_path], [tmp_path], [tmp_path / "day1", tmp_path / "day2" / "cam.npy"]):
+        files = {"out": tmp_path / "found.csv", "totals": tmp_path / "totals.csv"}
+        found = dist_sstal.predict(*inputs, model=tiny_run, **files)
+        assert found == {"day1/cam": plain["v8"], "day2/cam": plain["v9"]}
+
+
+def test_columns_go_by_name_and_rows_by_the_clock(tmp_path, capsys):
+    names, rows = list("vwxyz"), np.random.default_rng(0).normal(size=(60, CHANNELS))
+    table = {"stride": 1, "window": 1, "fps": 10, "layout": Layout(tuple(names), rate=10)}
+    card = small_card().model_copy(update=table)
+    save_model(tmp_path / "model.safetensors", card, stirred(build_detector(card)).state_dict())
+    model, times = dist_sstal.load(tmp_path, precision="fp32"), np.arange(119) / 20
+    twice = [np.interp(times, times[::2], column) for column in rows.T[::-1]]
+    header = ",".join(["Time (s)", *names[::-1]])
+    np.savetxt(tmp_path / "a.csv", np.c_[times, *twice], delimiter=",", header=header, comments="")
+    for video in ("a.mp4", "b.mp4"):  # tables beside their videos, as pose trackers leave them
+        (tmp_path / video).touch()
+    assert model.scores(tmp_path) == pytest.approx(model.scores(rows), abs=1e-4)
+    assert f"leaves out {tmp_path / 'b.mp4'}." in capsys.readouterr().err
+
+
+def test_a_square_array_is_read_as_pack_read_the_training_files(tmp_path):
+    square, weights = (
+        np.random.default_rng(0).normal(size=(5, 5)),
+        stirred(build_detector(small_card())).state_dict(),
+    )
+    for first in (True, False):
+        card = small_card().model_copy(update={"layout": Layout(channels_first=first)})
+        save_model(tmp_path / f"{first}.safetensors", card, weights)
+    turned, plain = (dist_sstal.load(tmp_path / f"{first}.safetensors") for first in (True, False))
+    assert turned(square.T, all=True) == plain(square, all=True) != plain(square.T, all=True)
 
 
 def test_totals_count_the_short_list_even_beside_all(tiny_run, features, tmp_path):

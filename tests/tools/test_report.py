@@ -114,7 +114,7 @@ def test_names_stay_text_and_can_be_searched_and_sorted(open_report):
     expect(page.locator("#video")).to_have_text(ODD_VIDEO)
     expect(page.locator(".lane span")).to_have_text([BOLD])
     expect(page.locator("#pseudo .ytick")).to_have_text([SCRIPT, BOLD, "2024"])
-    expect(page.locator("#class-errors .ytick")).to_have_text([BOLD, "2024", SCRIPT])
+    expect(page.locator("#class-errors .ytick")).to_have_text(["2024", SCRIPT, BOLD])
     expect(page.locator("#scores tbody tr").first.locator("*")).to_have_text([BOLD, *["50.0"] * 3])
     expect(page.locator("b, i")).to_have_count(0)
 
@@ -135,22 +135,23 @@ def wait_for_second(page, second):
     expect(player).to_have_js_property("currentTime", second)
 
 
-@pytest.mark.parametrize("linked", [True, False])
-def test_a_click_on_an_action_moves_the_video_to_its_start(open_report, tmp_path_factory, linked):
-    folder = tmp_path_factory.mktemp("videos") / "day #1"
-    folder.mkdir()
-    write_video(file := folder / "first.mp4", seconds=60, fps=1)
-    page = open_report(videos=folder.parent if linked else None)
-    if linked:
-        page.locator("#videos button", has_text="first").click()
-    else:
-        page.locator("#files").set_input_files(file)
-    expect(page.locator("#video")).to_have_text("first")
+def test_a_click_on_an_action_moves_the_video_to_its_start(open_report, tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("videos") / "day #1").mkdir()
+    write_video(folder / "first.mp4", seconds=60, fps=1)
+    write_video(folder / "other name.mp4", seconds=9, fps=1)
+    page = open_report(media=folder.parent)
+    expect(page.locator("#player")).to_be_hidden()
+    page.locator("#files").set_input_files(folder / "other name.mp4")
+    page.locator("#lanes button").click()
+    wait_for_second(page, 5)
+
+    page.locator("#videos button", has_text="first").click()
     for verdict, second in [("Background", 55), ("Wrong class", 20)]:
         page.locator(f"#lanes [title*='{verdict}']").click()
         wait_for_second(page, second)
     page.locator("#videos button").first.click()
-    expect(page.locator("#player")).to_be_hidden()
+    page.locator("#files").set_input_files(folder / "first.mp4")
+    expect(page.locator("#video")).to_have_text("first")
 
 
 def test_the_keyboard_alone_reaches_an_action_on_a_narrow_screen(open_report):
@@ -249,9 +250,9 @@ def test_the_score_before_pseudo_labels_and_the_losses_apart(run, open_report):
     assert drawn[1:] == [["labelled", [0.75, 0.75]], ["unlabelled", [0.25, 0.25]]]
 
 
-def test_a_run_without_its_data_says_so(run, open_report):
-    expect(open_report(unlabeled=5).locator("#notice")).to_contain_text("give --data")
-    for flags in ({"data": run / "gone"}, {"videos": run / "gone"}):
+def test_a_run_without_its_data_says_so(run, capsys):
+    assert report(run).exists() and "give --data" in capsys.readouterr().err
+    for flags in ({"data": run / "gone"}, {"media": run / "gone"}):
         with pytest.raises(UserError, match="gone"):
             report(run, **flags)
 

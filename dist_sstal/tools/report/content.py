@@ -11,7 +11,6 @@ from dist_sstal.metrics.bootstrap import trust
 from dist_sstal.model.model_file import read_model
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.tools.report.history import curves, pseudo_labels, read_log
-from dist_sstal.tools.report.media import find_media
 from dist_sstal.tools.report.timelines import scored_recordings, timelines
 from dist_sstal.tools.report.unlabeled import Wanted, unlabeled_recordings
 
@@ -26,11 +25,10 @@ class _Result(pydantic.BaseModel):
     cautions: list[str] = []
 
 
-def content_of(run: Path, wanted: Wanted, videos: Path | None = None) -> dict[str, Any]:
+def content_of(run: Path, wanted: Wanted, media: Path | None = None) -> dict[str, Any]:
     """Parts that the run lacks are None or empty."""
     folder = RunFolder(run)
     settings, log = folder.saved_config(), read_log(folder.metrics)
-    media = find_media(videos) if videos else {}
     result, before = read_result(folder.result), read_result(run / "burn_in.json")
     recordings, notes, shown = [], [], None
     if folder.model.exists():

@@ -1,4 +1,4 @@
-// Plays the chosen recording: from the file that --videos linked, or one that the reader opens.
+// Plays the chosen recording: from the file that --media linked, or one that the reader opens.
 
 class Player {
   #video = byId("player");

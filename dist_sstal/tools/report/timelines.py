@@ -1,22 +1,24 @@
 """Each recording's true actions and short list, with the verdict on every detection."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 from tqdm import tqdm
 
-from dist_sstal.errors import UserError, some_of
+from dist_sstal.errors import UserError, some_of, tell
 from dist_sstal.formats.annotations import read_annotations
 from dist_sstal.formats.detections import read_detections
+from dist_sstal.formats.handover import find_media
 from dist_sstal.formats.instances import distinct, from_rows, joined, taken
 from dist_sstal.formats.stretches import clipped
 from dist_sstal.inference.shortlist import shortlist
 from dist_sstal.metrics.error_types import Kind, diagnose
 from dist_sstal.model.card import ModelCard
 from dist_sstal.segments import Actions, intersection, tiou
-from dist_sstal.tools.report.media import links
 
 MATCH_TIOU = 0.5
 UNSCORED = -1  # the kind of a detection where nobody has labelled
@@ -52,17 +54,25 @@ def scored_recordings(truth: Path, detections: Path, card: ModelCard) -> list[Re
 
 
 def timelines(
-    recordings: Sequence[Recording], threshold: float, media: Mapping[str, Path], page: Path
+    recordings: Sequence[Recording], threshold: float, media: Path | None, page: Path
 ) -> dict[str, Any] | None:
-    """`media` is what `find_media` gives, and `page` is the folder of the report."""
+    """`media` is the folder of the files to play, and `page` is the folder of the report."""
     if not recordings:
         return None
     parts = [part for one in recordings for part in (one.found, one.truth) if part]
     names = sorted({name for part in parts for name in part.labels})
     numbers = {name: number for number, name in enumerate(names)}
-    linked = links([one.id for one in recordings], media, page)
+    linked = _links([one.id for one in recordings], media, page) if media else {}
     videos = [_video(one, numbers) | {"media": linked.get(one.id)} for one in recordings]
     return {"tiou": MATCH_TIOU, "threshold": threshold, "classes": names, "videos": videos}
+
+
+def _links(ids: Sequence[str], media: Path, page: Path) -> dict[str, str]:
+    """Relative addresses, which still hold when the run and the recordings move together."""
+    files = find_media([media], ids)
+    if lacking := [name for name in ids if name not in files]:
+        tell(f"{media} holds no recording of {some_of(lacking)}.")
+    return {name: quote(os.fsencode(os.path.relpath(file, page))) for name, file in files.items()}
 
 
 def _video(recording: Recording, numbers: Mapping[str, int]) -> dict[str, Any]:

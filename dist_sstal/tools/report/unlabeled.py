@@ -17,7 +17,7 @@ from dist_sstal.training.whole_run import opened
 
 
 class Wanted(NamedTuple):
-    count: int
+    most: int
     data: str | None = None  # if not where the run had it
     backbone: Plugin | None = None
 
@@ -27,7 +27,7 @@ def unlabeled_recordings(run: RunFolder, wanted: Wanted) -> tuple[list[Recording
 
     A run that was copied away from its data still gets its report.
     """
-    if not wanted.count:
+    if not wanted.most:
         return [], None
     saved = run.saved_config().data
     if not wanted.data and is_url(saved):
@@ -46,7 +46,7 @@ def _detected(run: RunFolder, wanted: Wanted) -> tuple[list[Recording], str | No
         localizer = open_model(run.path, wanted.backbone)
         (card := localizer.card).check_fits(data)
         pool = TrainingSet(data, labeled_now(data, run), card.model).unlabeled
-        videos = spaced(pool, wanted.count)
+        videos = spaced(pool, wanted.most)
         found = localizer.each(packed_readers(data, videos))
         recordings = [
             Recording(name, float(data.index.duration[video]), shortlist(actions, card, 0))
