@@ -102,7 +102,7 @@ def _units(videos: Sequence[str], groups: Mapping[str, str] | None) -> np.ndarra
 
 
 def _redrawn(ranking: Ranking, groups: Mapping[str, str] | None) -> np.ndarray:
-    blocks = bootstrap.draws(_units(ranking.videos, groups), ranking.detections)
+    blocks = bootstrap.draws(_units(ranking.videos, groups), ranking.detections, ranking.widest)
     return np.concatenate([_average_map(ranking, copies) for copies in blocks])
 
 

@@ -12,21 +12,22 @@ FEWEST_VIDEOS = 5
 FEWEST_ACTIONS = 20
 _TOO_FEW = "to trust this score: it takes at least"
 _DRAWS = 1000
-_CELLS = 1 << 22  # of one block of draws, which bounds the memory
+_CELLS = 1 << 20  # of one block of draws, which bounds the memory
 
 
-def draws(units: np.ndarray, detections: int) -> Iterator[np.ndarray]:
+def draws(units: np.ndarray, detections: int, widest: int) -> Iterator[np.ndarray]:
     """Blocks of [draws, videos]: how often each video is drawn. Those of one unit go together.
 
     The draws depend on `units` alone, so that two scores on the same videos can be compared.
+    `widest` is the most detections that one class has.
     """
     count = units.max(initial=0) + 1
     total = _DRAWS if detections < 200_000 else _DRAWS // 5
-    block = max(1, _CELLS // max(detections, len(units), 1))
+    block = max(1, _CELLS // max(widest, len(units), 1))
     random = np.random.default_rng(0)
     for done in range(0, total, block):
         drawn = random.multinomial(count, np.full(count, 1 / count), min(block, total - done))
-        yield drawn.astype(np.float32)[:, units]
+        yield drawn.astype(np.float32).take(units, axis=1)
 
 
 def interval(estimate: float, redrawn: np.ndarray, units: int) -> list[float]:

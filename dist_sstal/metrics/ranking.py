@@ -58,6 +58,7 @@ class Ranking:
                 strict=True,
             )
         )
+        self.widest = max((len(found) for _, found, _ in self._by_class), default=0)
         self._thresholds = len(thresholds)
 
     def average_precision(self, copies: np.ndarray) -> np.ndarray:
@@ -66,18 +67,18 @@ class Ranking:
         A video counts as often as it has copies. A class without an instance in a draw is NaN.
         """
         areas = np.zeros((len(self.classes), self._thresholds, len(copies)), copies.dtype)
-        copies = np.ascontiguousarray(copies.T)
         for area, (true, found, hits) in zip(areas, self._by_class, strict=True):
             # Only the ranks of hits matter, so the misses between them are summed at once.
             [places] = hits.any(axis=0).nonzero()
             if len(places):
-                ranked = copies[found[: places[-1] + 1]]
-                ranks = np.add.reduceat(ranked, np.r_[0, places[:-1] + 1]).cumsum(axis=0)
-                gained = hits[:, places, None] * ranked[places]
-                precision = gained.cumsum(axis=1) / ranks.clip(min=1)
-                monotone = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
-                area[:] = (monotone * gained).sum(axis=1)
-            instances = copies[true].sum(axis=0)
+                ranked = copies.take(found[: places[-1] + 1], axis=1)
+                ranks = np.add.reduceat(ranked, np.r_[0, places[:-1] + 1], axis=1).cumsum(axis=1)
+                for own, hit in zip(area, hits[:, places], strict=True):
+                    gained = copies.take(found[places[hit]], axis=1)
+                    precision = gained.cumsum(axis=1) / ranks.compress(hit, axis=1).clip(min=1)
+                    monotone = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+                    own[:] = (monotone * gained).sum(axis=1)
+            instances = copies.take(true, axis=1).sum(axis=1)
             area /= np.where(instances, instances, np.nan)
         return 100 * areas.transpose(2, 0, 1)
 

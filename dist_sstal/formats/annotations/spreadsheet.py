@@ -12,6 +12,7 @@ from dist_sstal.formats.annotations.reading import TABLE_TO_MAKE, Reading, withi
 from dist_sstal.formats.instances import from_rows
 from dist_sstal.formats.sheets import Sheet
 from dist_sstal.formats.tables import HEADINGS, Headings, Row, Table, has_columns, plain, table_of
+from dist_sstal.formats.text import read_text
 
 _ACTION = ("label", "start", "end")
 # A column called just "duration" is not among them: as often as not, it is the action's.
@@ -37,7 +38,8 @@ def is_of_one_video(sheet: Sheet, reading: Reading) -> bool:
 def missing_column(sheet: Sheet, reading: Reading) -> str | None:
     """What keeps a sheet with some of the headings from being such a table."""
     fields = ["video", *_ACTION]
-    if sheet.early and not any(has_columns(sheet, [one], reading.columns) for one in fields):
+    has_content = sheet.early or (sheet.rows is None and read_text(sheet.path, 1 << 12).strip())
+    if has_content and not any(has_columns(sheet, [one], reading.columns) for one in fields):
         return (
             f"{sheet} has no heading for video, start, end or label. {TABLE_TO_MAKE} If it is one, "
             "name its headings with --columns video=COL,start=COL,end=COL,label=COL."

@@ -51,11 +51,17 @@ class Clock:
         }
         # In any other unit, these steps would be far too short or too long.
         units |= {1} if 1e-4 <= self.step < 1 else {1e-9} if 2e6 <= self.step < 2e9 else set()
-        if len(units) == 1:  # nanoseconds since a phone started can pass for microseconds since 1970
+        if (
+            len(units) == 1
+        ):  # nanoseconds since a phone started can pass for microseconds since 1970
             return 1 / (self.step * units.pop())
         if self.step == 1:
             return None
-        doubt = f"which is not {expected:g} rows a second in any unit" if expected else "in no clear unit"
+        doubt = (
+            f"which is not {expected:g} rows a second in any unit"
+            if expected
+            else "in no clear unit"
+        )
         raise UserError(
             f"{source}: its clock {self.name} steps by {self.step:g}, {doubt}. Give the rate with "
             "--fps, or head the column with its unit, as in 'time (ms)' or 'frame'."

@@ -113,7 +113,6 @@ def test_one_correction_in_label_studio_reaches_the_packed_data(page, tmp_path):
     page.wait_for_function("[...document.querySelectorAll('video')].some(v => v.duration == 10)")
     wrong = page.locator("[class*=outliner-item]").get_by_text("wrong")
     wrong.wait_for()
-    page.screenshot(path=tmp_path / "editor.png")
     wrong.click()
     page.keyboard.press("Backspace")
     expect(wrong).to_have_count(0, timeout=60_000)
