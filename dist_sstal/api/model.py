@@ -49,7 +49,8 @@ class Model:
         self._localizer = open_model(Path(path), backbone, device, precision)
         self._card = self._localizer.card
         self.classes: list[str] = list(self._card.classes)
-        self.threshold: float = self._card.threshold
+        self.threshold: float = self._card.threshold  # no class has a lower one
+        self.thresholds: dict[str, float] = thresholds_of(self._card)
 
     def __call__(
         self,

@@ -56,7 +56,7 @@ def _traced(detector: Detector, example: torch.Tensor) -> torch.onnx.ONNXProgram
             (example,),
             input_names=[INPUT],
             output_names=Proposals._fields,
-            dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
+            dynamic_shapes=({0: "time"},),
             opset_version=OPSET,
             verbose=False,
         )

@@ -1,6 +1,5 @@
 """From the long ranked list to the one that a person reads."""
 
-from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,9 +9,6 @@ from dist_sstal.segments import Actions, neighbourhoods, rivals
 
 if TYPE_CHECKING:
     from dist_sstal.model.card import ModelCard
-
-LOWEST_THRESHOLD = 0.01
-NEARBY_SHARE = 0.2
 
 
 def shortlist(found: Actions, card: ModelCard, threshold: Threshold | None = None) -> Actions:
@@ -45,15 +41,3 @@ def _unrivalled(
             same, together = classes[near] == classes[i], coexisting[classes[i], classes[near]]
             beaten[near] |= rivals(segments[near], segments[i], same, together)
     return kept
-
-
-def score_at(found: Collection[Actions], count: float, card: ModelCard) -> float:
-    """A threshold that leaves about `count` detections in the short lists of `found`.
-
-    It is the mean score on both sides of that place. Where right and wrong detections are far
-    apart, the last score kept would be the gap's very edge, and lose a new video's weakest action.
-    """
-    lists: Sequence = [shortlist(one, card, LOWEST_THRESHOLD).scores for one in found]
-    scores = np.sort(np.concatenate([[LOWEST_THRESHOLD], *lists]))[::-1]
-    kept, reach = max(round(count), 1), max(round(NEARBY_SHARE * count), 1)
-    return float(scores.take(np.arange(kept - reach, kept + reach), mode="clip").mean())

@@ -26,12 +26,13 @@ def thresholds_of(card: ModelCard, given: Threshold | None = None) -> dict[str, 
         named = {str(name): score for name, score in given.items()}
     else:
         named = {} if given is None else {None: given}
+    own = {name: card.class_thresholds.get(name, card.threshold) for name in card.classes}
     for name in named:
-        if name is not None and name not in card.classes:
+        if name is not None and name not in own:
             hint = did_you_mean(name, card.classes)
             raise UserError(f"--threshold names {name}, which the model does not know. {hint}")
     scores = {name: _score(value) for name, value in named.items()}
-    return {name: scores.get(name, scores.get(None, card.threshold)) for name in card.classes}
+    return {name: scores.get(name, scores.get(None, usual)) for name, usual in own.items()}
 
 
 def _parsed(text: str) -> dict[str | None, Any]:

@@ -29,6 +29,7 @@ class ModelCard(TimeBase, pydantic.BaseModel):
     extractor: Extractor | None = None
     coexisting: list[tuple[int, int]] | None = None  # classes seen on one span; None if unknown
     threshold: float = 0.3  # the score from which a detection is worth showing
+    class_thresholds: dict[str, float] = {}  # for the classes that need a higher one
 
     @classmethod
     def of(cls, card: ModelCard) -> Self:

@@ -11,9 +11,9 @@ from dist_sstal.config import Config
 from dist_sstal.files import write_whole
 from dist_sstal.formats.detections import as_json
 from dist_sstal.formats.stretches import marked
+from dist_sstal.inference.calibration import Sample, calibrated
 from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
-from dist_sstal.inference.shortlist import score_at
 from dist_sstal.inference.torch_network import TorchNetwork
 from dist_sstal.metrics.average_precision import score
 from dist_sstal.model.card import ModelCard
@@ -52,7 +52,7 @@ def deliver(
 ) -> Result | None:
     """Every rank must call this. The main one returns the score, if there is an evaluation set."""
     localizer = Localizer(card, TorchNetwork(detector, config.precision))
-    card = card.model_copy(update={"threshold": _display_threshold(localizer, training)})
+    card = with_thresholds(localizer, training)
     with collectives.together():
         if collectives.is_main():
             save_model(folder.model, card, detector.state_dict())
@@ -77,23 +77,16 @@ def deliver(
     return result
 
 
-def _display_threshold(localizer: Localizer, training: TrainingSet) -> float:
-    """The score that leaves actions as frequent as they are in the labelled videos.
+def with_thresholds(localizer: Localizer, training: TrainingSet) -> ModelCard:
+    """The localizer's card, with the scores from which its detections are worth showing."""
 
-    Unlabelled videos score as new ones will, and the memorised labelled ones higher. Half the
-    threshold on those is the lower bound, in case the unlabelled videos hold few actions.
-    """
+    def sample(pool: np.ndarray) -> Sample:
+        videos = spaced(pool, THRESHOLD_SAMPLE)
+        found = _detect_together(localizer, training.data, videos).values()
+        return Sample(found, training.class_rates * training.rows[videos].sum())
 
-    def matching_rate(videos: np.ndarray) -> float:
-        sample = spaced(videos, THRESHOLD_SAMPLE)
-        found = _detect_together(localizer, training.data, sample).values()
-        count = training.class_rates.sum() * training.rows[sample].sum()
-        return score_at(found, count, localizer.card)
-
-    memorised = matching_rate(training.labeled)
-    if not len(training.unlabeled):
-        return 0.75 * memorised
-    return float(np.clip(matching_rate(training.unlabeled), 0.5 * memorised, memorised))
+    unlabeled = sample(training.unlabeled) if len(training.unlabeled) else None
+    return calibrated(localizer.card, sample(training.labeled), unlabeled)
 
 
 def _detect_together(

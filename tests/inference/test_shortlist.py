@@ -3,7 +3,8 @@ import pytest
 
 from dist_sstal.config import Model
 from dist_sstal.errors import UserError
-from dist_sstal.inference.shortlist import score_at, shortlist
+from dist_sstal.inference.calibration import Sample, calibrated, score_at
+from dist_sstal.inference.shortlist import shortlist
 from dist_sstal.inference.thresholds import thresholds_of
 from dist_sstal.model.card import ModelCard
 from dist_sstal.segments import Actions, rivals
@@ -36,8 +37,25 @@ def test_classes_seen_together_or_unknown_share_a_span():
 
 
 def test_the_threshold_for_a_count_lies_between_the_last_kept_and_the_next():
-    found = [score_at([FOUND, FOUND], count, card([])) for count in (0, 2, 4, 6, 8, 99)]
+    found = [score_at(np.array([0.8, 0.5, 0.9, 0.1] * 2), count) for count in (0, 2, 4, 6, 8, 99)]
     assert found == pytest.approx([0.9, 0.85, 0.65, 0.3, 0.055, 0.01])
+
+
+def test_only_a_class_that_is_found_too_often_gets_its_own_threshold():
+    def sample(cliffs, dives):
+        labels, scores = ["cliff"] * len(cliffs) + ["dive"] * len(dives), np.array(cliffs + dives)
+        apart = np.arange(len(labels))[:, None] * 10.0 + [0, 5]
+        return Sample([Actions(apart, labels, scores)], expected=np.array([1.0, 1.0]))
+
+    labeled, unlabeled = sample([0.9, 0.7], [0.9, 0.3]), sample([0.8, 0.6, 0.2], [0.4, 0.1])
+    chosen = calibrated(card([]), labeled, unlabeled)
+    assert thresholds_of(chosen) == pytest.approx({"cliff": 0.7, "dive": 0.5})
+    assert thresholds_of(chosen, "dive=0.2") == pytest.approx({"cliff": 0.7, "dive": 0.2})
+    assert thresholds_of(chosen, 0.2) == {"cliff": 0.2, "dive": 0.2}
+    for other, common in [(None, 0.75 * 0.8), (sample([], []), 0.8 / 2)]:
+        assert [*thresholds_of(calibrated(chosen, labeled, other)).values()] == pytest.approx(
+            [common] * 2
+        )
 
 
 def test_a_classes_threshold_hides_only_that_class():

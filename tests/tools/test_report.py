@@ -216,7 +216,7 @@ def test_a_real_run_shows_what_predict_gives(open_report, tiny_run, tiny_data, t
             f"{sum(len(found[v]) for v in truth):,}"
         )
         assert shown_confusions(page) == counted_confusions(truth, found)
-    assert len(shown_confusions(page)) > 8
+    assert len(shown_confusions(page)) > 8 and len({*dist_sstal.load(run).thresholds.values()}) > 1
 
     page.locator("#search").fill("unlabelled")
     hidden = sorted({*found} - {*truth} - {*(run / "labeled.txt").read_text().split()})

@@ -41,7 +41,7 @@ def content_of(run: Path, wanted: Wanted, media: Path | None = None) -> dict[str
         if note:
             notes.append(note)
             tell(note)
-        shown = timelines(recordings + unlabeled, card.threshold, media, run)
+        shown = timelines(recordings + unlabeled, card, media, run)
     return {
         "name": run.resolve().name,
         "config": read_text(folder.config),

@@ -5,9 +5,9 @@ const MOST_LISTED = 200;
 function showDetections(timelines) {
   const { videos, classes } = timelines, slider = byId("threshold"), curves = tradeOff(timelines);
   const player = new Player(), timeline = new Timeline(classes, player), anyScored = videos.some(({ scored }) => scored);
-  let threshold, counts, chosen, waiting = false;
+  let threshold, thresholds, counts, chosen, waiting = false;
 
-  const reached = ({ found }) => found.label.filter((_, n) => found.score[n] >= threshold);
+  const reached = ({ found }) => found.label.filter((label, n) => found.score[n] >= thresholds[label]);
   const badge = (n) => (videos[n].scored ? `${count(errorsIn(counts.byVideo[n]))} errors`.replace(/^1 errors/, "1 error") : "unlabelled");
 
   function matching() {
@@ -29,7 +29,7 @@ function showDetections(timelines) {
     const choose = (n, at) => {
       chosen = n;
       markCurrent(buttons, buttons[at]);
-      timeline.show(videos[chosen], threshold);
+      timeline.show(videos[chosen], thresholds);
     };
     const buttons = listed.map((n, at) => element(
       "button", { title: videos[n].id, onclick: () => choose(n, at) },
@@ -42,8 +42,10 @@ function showDetections(timelines) {
 
   function update() {
     waiting = false;
-    counts = tally(timelines, threshold);
+    counts = tally(timelines, thresholds);
     byId("shown").value = threshold.toFixed(3);
+    const higher = thresholds.filter((own) => own > threshold).length;
+    byId("higher").textContent = higher ? `higher for ${higher} of ${classes.length} classes` : "for every class";
     const { total, byClass } = counts, shown = sum(total) - total[MISSED];
     const percents = Object.entries(rates(total[CORRECT], shown, total[CORRECT] + total[MISSED]))
       .map(([name, value]) => [name, value === null ? "–" : `${value.toFixed(1)}%`]);
@@ -52,7 +54,7 @@ function showDetections(timelines) {
       : { Detections: count(sum(videos.map((video) => reached(video).length))) });
     listVideos(true);
     if (!anyScored) return;
-    drawConfusions(timelines, threshold);
+    drawConfusions(timelines, thresholds);
     return Promise.all([
       drawKinds(total),
       drawClassErrors(classes, byClass),
@@ -64,10 +66,12 @@ function showDetections(timelines) {
 
   slider.oninput = () => {
     threshold = slider.valueAsNumber;
+    thresholds = classes.map(() => threshold);
     waiting ||= requestAnimationFrame(update); // once a frame at most
   };
   byId("reset").onclick = () => {
     slider.value = threshold = timelines.threshold;
+    thresholds = timelines.thresholds;
     return update();
   };
   byId("search").oninput = byId("order").onchange = () => listVideos(false);

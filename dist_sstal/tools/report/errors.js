@@ -1,4 +1,4 @@
-// The errors at one threshold: by kind, by class, and which class is taken for which.
+// The errors at given thresholds, one for each class: by kind, by class, and which class is taken for which.
 
 
 // In the order of `Kind` in metrics/error_types.py, and then the misses.
@@ -17,13 +17,13 @@ const noCounts = () => KINDS.map(() => 0);
 const errorsIn = (counts) => sum(counts) - counts[CORRECT];
 
 // How many there are of each kind: in all, in each class and in each video.
-function tally({ videos, classes }, threshold) {
+function tally({ videos, classes }, thresholds) {
   const total = noCounts(), byClass = classes.map(noCounts);
   const byVideo = videos.map(({ truth, found }) => {
     const own = noCounts();
     const add = (kind, label) => [own[kind]++, total[kind]++, byClass[label][kind]++];
-    found.score.forEach((score, n) => score >= threshold && found.kind[n] !== UNSCORED && add(found.kind[n], found.label[n]));
-    truth.score.forEach((score, n) => score < threshold && add(MISSED, truth.label[n]));
+    found.score.forEach((score, n) => score >= thresholds[found.label[n]] && found.kind[n] !== UNSCORED && add(found.kind[n], found.label[n]));
+    truth.score.forEach((score, n) => score < thresholds[truth.label[n]] && add(MISSED, truth.label[n]));
     return own;
   });
   return { total, byClass, byVideo };
@@ -79,7 +79,7 @@ function drawClassErrors(classes, byClass) {
 
 
 // Counts by what happened and what the model said. `NONE` is no action, and no detection.
-function confusions({ videos }, threshold) {
+function confusions({ videos }, thresholds) {
   const counts = new Map();
   function add(actual, said) {
     if (!counts.has(actual)) counts.set(actual, new Map());
@@ -87,17 +87,17 @@ function confusions({ videos }, threshold) {
   }
   for (const { truth, found } of videos) {
     found.score.forEach((score, n) => {
-      if (score < threshold) return;
+      if (score < thresholds[found.label[n]]) return;
       if (found.kind[n] === BACKGROUND) add(NONE, found.label[n]);
       if (found.kind[n] === CORRECT || found.kind[n] === WRONG_CLASS) add(found.actual[n], found.label[n]);
     });
-    truth.score.forEach((score, n) => score < threshold && add(truth.label[n], NONE));
+    truth.score.forEach((score, n) => score < thresholds[truth.label[n]] && add(truth.label[n], NONE));
   }
   return counts;
 }
 
-function drawConfusions(timelines, threshold) {
-  const { classes } = timelines, counts = confusions(timelines, threshold), mixedUp = classes.map(() => 0);
+function drawConfusions(timelines, thresholds) {
+  const { classes } = timelines, counts = confusions(timelines, thresholds), mixedUp = classes.map(() => 0);
   for (const [actual, row] of counts) {
     for (const [said, times] of row) {
       if (actual === said || actual === NONE || said === NONE) continue;

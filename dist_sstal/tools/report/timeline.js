@@ -23,12 +23,12 @@ class Timeline {
     addEventListener("resize", () => this.#drawAxis());
   }
 
-  show(recording, threshold) {
+  show(recording, thresholds) {
     const changed = recording !== this.#recording;
     this.#recording = recording;
     this.player.show(recording);
     byId("video").textContent = recording?.id ?? "No video matches";
-    const all = recording ? actionsOf(recording, threshold) : [];
+    const all = recording ? actionsOf(recording, thresholds) : [];
     const actions = all.toSorted((a, b) => b.rank - a.rank).slice(0, MOST_BARS).sort((a, b) => a.start - b.start);
     this.#duration = recording?.duration ?? all.reduce((last, { end }) => Math.max(last, end), 1);
     if (changed) this.#current = null;
@@ -111,11 +111,11 @@ class Timeline {
   }
 }
 
-function actionsOf({ truth, found }, threshold) {
+function actionsOf({ truth, found }, thresholds) {
   const span = (columns, n) => ({ label: columns.label[n], start: columns.start[n], end: columns.end[n] });
   const trueActions = truth.score.map((score, n) => (
-    { ...span(truth, n), key: `true ${n}`, rank: 2, kind: score < threshold ? KINDS[MISSED] : TRUE_ACTION }));
+    { ...span(truth, n), key: `true ${n}`, rank: 2, kind: score < thresholds[truth.label[n]] ? KINDS[MISSED] : TRUE_ACTION }));
   const detections = found.score.map((score, n) => (
     { ...span(found, n), key: `found ${n}`, rank: score, score, kind: KINDS[found.kind[n]] ?? NOT_SCORED, actual: found.actual[n] }));
-  return [...trueActions, ...detections.filter(({ score }) => score >= threshold)];
+  return [...trueActions, ...detections.filter(({ score, label }) => score >= thresholds[label])];
 }

@@ -54,7 +54,7 @@ def scored_recordings(truth: Path, detections: Path, card: ModelCard) -> list[Re
 
 
 def timelines(
-    recordings: Sequence[Recording], threshold: float, media: Path | None, page: Path
+    recordings: Sequence[Recording], card: ModelCard, media: Path | None, page: Path
 ) -> dict[str, Any] | None:
     """`media` is the folder of the files to play, and `page` is the folder of the report."""
     if not recordings:
@@ -64,7 +64,13 @@ def timelines(
     numbers = {name: number for number, name in enumerate(names)}
     linked = _links([one.id for one in recordings], media, page) if media else {}
     videos = [_video(one, numbers) | {"media": linked.get(one.id)} for one in recordings]
-    return {"tiou": MATCH_TIOU, "threshold": threshold, "classes": names, "videos": videos}
+    return {
+        "tiou": MATCH_TIOU,
+        "threshold": card.threshold,
+        "thresholds": [card.class_thresholds.get(name, card.threshold) for name in names],
+        "classes": names,
+        "videos": videos,
+    }
 
 
 def _links(ids: Sequence[str], media: Path, page: Path) -> dict[str, str]:
