@@ -42,7 +42,7 @@ $(ENVIRONMENT):
 .venv/.torch-%: $(ENVIRONMENT) $(LOCK)
 	$(INSTALL) uv
 	$(BIN)/uv pip install --python $(BIN)/python --constraint $(LOCK) --torch-backend $* \
-	    --reinstall-package torch torch
+	    --reinstall-package torch --reinstall-package torchvision torch torchvision
 	rm -f .venv/.torch-*
 	touch $@
 

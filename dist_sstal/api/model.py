@@ -47,7 +47,7 @@ class Model:
         is_plugin = isinstance(backbone, str | type | None)
         _check("backbone", backbone, is_plugin, "a class, or its name as MODULE:CLASS")
         self._localizer = open_model(Path(path), backbone, device, precision)
-        self._card = self._localizer.card
+        self._card, self._device = self._localizer.card, device
         self.classes: list[str] = list(self._card.classes)
         self.threshold: float = self._card.threshold  # no class has a lower one
         self.thresholds: dict[str, float] = thresholds_of(self._card)
@@ -108,7 +108,7 @@ class Model:
     def _inputs(self) -> Inputs:
         from dist_sstal.inference.inputs import Inputs
 
-        return Inputs(self._card)
+        return Inputs(self._card, self._device)
 
 
 def load(

@@ -62,7 +62,7 @@ def predict(
             raise UserError(f"--out and --totals both name {out}. Give each its own file.")
     localizer = open_model(Path(model), backbone, device, precision)
     card, needed = localizer.card, thresholds_of(localizer.card, threshold)
-    readers = Inputs(card).find(inputs, fps)
+    readers = Inputs(card, device).find(inputs, fps)
     if for_tool := out and handover.is_for_tool(Path(out)):
         handover.check_tool_paths(Path(out), readers)
         recordings = handover.find_media(map(Path, [media] if media else inputs), readers)

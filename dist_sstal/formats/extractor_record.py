@@ -10,7 +10,10 @@ from dist_sstal.files import write_whole
 from dist_sstal.formats.text import checked, read_json
 from dist_sstal.timeline import Timeline
 
-FORMAT_VERSION = 1  # also stands for how frames are picked and resized, and tokens pooled
+# The version also says how frames are prepared. A record has the lowest one that fits.
+# 1: squeezed to a square, and normalised by the backbone's stated mean and deviation alone.
+# 2: coloured as by the backbone's own processor. With a `size`, frames keep their shape.
+FORMAT_VERSION = 2
 FILE_NAME = "extractor.json"
 
 
@@ -25,6 +28,7 @@ class Extractor(pydantic.BaseModel):
     fps: PositiveFloat
     stride: PositiveInt
     window: PositiveInt
+    size: PositiveInt | None = pydantic.Field(None, exclude_if=lambda size: size is None)
 
     @property
     def timeline(self) -> Timeline:
@@ -36,7 +40,8 @@ class Extractor(pydantic.BaseModel):
 
     def __str__(self) -> str:
         clock = f"{self.fps:g} fps, stride {self.stride}, window {self.window}"
-        return f"{self.backbone} (checksum {self.checksum[:8]}, {clock})"
+        form = f"size {self.size}" if self.size else f"version {self.version}"
+        return f"{self.backbone} (checksum {self.checksum[:8]}, {clock}, {form})"
 
 
 def read_extractor(folder: Path) -> Extractor | None:

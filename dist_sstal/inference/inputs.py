@@ -34,8 +34,8 @@ class _Found(NamedTuple):
 class Inputs:
     """Finds videos, and refuses those that the model cannot make sense of."""
 
-    def __init__(self, card: ModelCard) -> None:
-        self.card = ModelCard.of(card)
+    def __init__(self, card: ModelCard, device: str = "auto") -> None:
+        self.card, self.device = ModelCard.of(card), device
 
     def find(self, places: Sequence[str | PathLike[str]], fps: float | None) -> dict[str, Reader]:
         namesakes = defaultdict(list)
@@ -93,9 +93,10 @@ class Inputs:
                 "The model's features did not come from `dist-sstal extract`, so it cannot read "
                 "video files. Give it features made the same way as its training data."
             )
+        from dist_sstal.cluster.device import choose_device
         from dist_sstal.video.extractor import VideoFeatures
 
-        return VideoFeatures(self.card.extractor)
+        return VideoFeatures(self.card.extractor, choose_device(self.device))
 
 
 def _video_files(path: Path) -> list[Path]:

@@ -51,5 +51,5 @@ class ModelCard(TimeBase, pydantic.BaseModel):
         if self.extractor and other and not self.extractor.same_features(other):
             raise UserError(
                 f"{source} was extracted by {other}, but the model was trained on features from "
-                f"{self.extractor}. Extract again with the model's settings."
+                f"{self.extractor}. Extract again, with --like and the model's path."
             )

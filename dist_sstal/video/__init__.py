@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dist_sstal.errors import UserError
+from dist_sstal.formats.id_lists import ids_of
 
 VIDEO_ENDINGS = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv"),
@@ -13,14 +14,13 @@ VIDEO_ENDINGS = (
 
 def find_videos(paths: Iterable[Path]) -> dict[str, Path]:
     """The given files, and the videos anywhere under the given folders, sorted by id."""
-    found: dict[str, Path] = {}
-    for path in paths:
+    given, files = list(paths), []
+    for path in given:
         if not path.exists():
             raise UserError(f"{path} does not exist. Check the path.")
-        for file in _videos_under(path) if path.is_dir() else [path]:
-            if found.setdefault(file.stem, file).resolve() != file.resolve():
-                raise UserError(f"{found[file.stem]} and {file} share an id. Rename one.")
-    return dict(sorted(found.items()))
+        files += _videos_under(path) if path.is_dir() else [path]
+    # Below one folder, a video's id does not depend on which of its namesakes are there yet.
+    return ids_of(files, given[0] if len(given) == 1 else None)
 
 
 def _videos_under(folder: Path) -> list[Path]:

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from dist_sstal.cluster.device import current_device
+from dist_sstal.cluster.device import choose_device
 from dist_sstal.errors import UserError
-from dist_sstal.formats.extractor_record import Extractor
+from dist_sstal.formats.extractor_record import FORMAT_VERSION, Extractor
 
 try:
     from dist_sstal.video.frames import Frames
@@ -25,15 +25,22 @@ except ModuleNotFoundError as error:
     ) from error
 
 IMAGE_CLOCK, VIDEO_CLOCK = (4.0, 1), (16.0, 4)  # fps and stride: four rows a second
-FRAMES_PER_BATCH = {"cpu": 4, "cuda": 256}
+FRAMES_PER_BATCH = {"cpu": 8, "cuda": 256}
 
 
 class VideoFeatures:
     """Makes the features that an `Extractor` describes."""
 
-    def __init__(self, extractor: Extractor, backbone: Backbone | None = None) -> None:
+    def __init__(
+        self,
+        extractor: Extractor,
+        device: torch.device | None = None,
+        backbone: Backbone | None = None,
+    ) -> None:
         self.extractor = extractor
-        self.backbone = backbone or Backbone(extractor.backbone, current_device())
+        self.backbone = backbone or Backbone(
+            extractor.backbone, device or choose_device(), extractor.size, extractor.version
+        )
         if self.backbone.checksum != extractor.checksum:
             raise UserError(
                 f"{self.backbone.name} is not the backbone that made the features: its checksum "
@@ -44,26 +51,30 @@ class VideoFeatures:
     @classmethod
     def of(
         cls,
-        name: str,
+        backbone: str,
         fps: float | None = None,
         stride: int | None = None,
+        size: int | None = None,
+        version: int = FORMAT_VERSION,
         device: torch.device | None = None,
     ) -> Self:
-        """A new extractor around the backbone `name`, by default on the clock that suits it."""
-        backbone = Backbone(name, device or current_device())
-        usual_fps, usual_stride = IMAGE_CLOCK if backbone.window == 1 else VIDEO_CLOCK
+        """A new extractor around a backbone, by default on the clock that suits it."""
+        loaded = Backbone(backbone, device or choose_device(), size, version)
+        usual_fps, usual_stride = IMAGE_CLOCK if loaded.window == 1 else VIDEO_CLOCK
         extractor = Extractor(
-            backbone=backbone.name,
-            checksum=backbone.checksum,
+            version=loaded.version,
+            backbone=loaded.name,
+            checksum=loaded.checksum,
             fps=fps or usual_fps,
             stride=stride or usual_stride,
-            window=backbone.window,
+            window=loaded.window,
+            size=loaded.size,
         )
-        return cls(extractor, backbone)
+        return cls(extractor, backbone=loaded)
 
     def __call__(self, path: Path) -> tuple[np.ndarray, float]:
         """Float32 `[time, channels]`, and the video's duration in seconds."""
-        frames = Frames(path, self.extractor.fps, self.backbone.size)
+        frames = Frames(path, self.extractor.fps, self.backbone.shape_for)
         clips, rows = _clips(frames, self.extractor.window, self.extractor.stride), []
 
         def read() -> np.ndarray:

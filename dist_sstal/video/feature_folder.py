@@ -1,16 +1,18 @@
 """Filling a folder with the features of many videos, alone or as one of several ranks."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
+from dist_sstal.cluster.device import choose_device
+from dist_sstal.cluster.place import own_place
 from dist_sstal.errors import UserError, some_of, tell
 from dist_sstal.files import DRAFT_SUFFIX, drafting
 from dist_sstal.formats.extractor_record import Extractor, read_extractor, write_extractor
+from dist_sstal.memory import keep_freed_memory
 from dist_sstal.video.extractor import VideoFeatures
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
@@ -19,16 +21,25 @@ DEFAULT_BACKBONE = "facebook/dinov2-small"
 def extract_into(
     out: Path,
     videos: Mapping[str, Path],
-    backbone: str | None = None,
-    fps: float | None = None,
-    stride: int | None = None,
+    flags: Mapping[str, Any],
+    like: Extractor | None = None,
+    device: str = "auto",
 ) -> str:
-    """Write this rank's share of `videos`. Settings that are left out are those of the folder."""
-    rank, ranks, device = _place()
-    if before := _recorded(out):
-        backbone = backbone or before.backbone
-        fps, stride = fps or before.fps, stride or before.stride
-    features_of = VideoFeatures.of(backbone or DEFAULT_BACKBONE, fps, stride, device)
+    """Write this rank's share of `videos`. `flags` left out are those of `like`, or the folder."""
+    rank, ranks, _ = own_place()
+    before = _recorded(out)
+    _check_ids(out, videos)
+    kept = usual.model_dump(exclude={"checksum", "window"}) if (usual := like or before) else {}
+    if "size" in flags:  # which version 1 lacks
+        kept.pop("version", None)
+    settings: dict[str, Any] = {"backbone": DEFAULT_BACKBONE} | kept | dict(flags)
+    keep_freed_memory()
+    features_of = VideoFeatures.of(**settings, device=choose_device(device))
+    if like and not like.same_features(features_of.extractor):
+        raise UserError(
+            f"--like asks for {like}, but this is {features_of.extractor}. "
+            "Leave out the other flags, or restore that backbone."
+        )
     _claim(out, features_of.extractor)
 
     # Share before skipping, or ranks that start at different times would disagree.
@@ -42,6 +53,8 @@ def extract_into(
                 tell(str(error))
             unreadable.append(str(path))
             continue
+        for folder in own[path].relative_to(out).parents[:-1]:  # each may be given to pack alone
+            write_extractor(out / folder, features_of.extractor)
         with drafting(own[path]) as draft, draft.open("wb") as file:
             np.save(file, features)
     summary = (
@@ -57,19 +70,17 @@ def extract_into(
     return summary
 
 
-def _place() -> tuple[int, int, torch.device]:
-    """This rank, the number of ranks and the device, as the launcher's variables give them."""
-    # SLURM_NTASKS is also set in a batch script's one process, which must then do all the work.
-    names = ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID")
-    if "WORLD_SIZE" in os.environ:
-        names = ("RANK", "WORLD_SIZE", "LOCAL_RANK")
-    rank, ranks, local = (os.environ.get(name, "") for name in names)
-    if ranks and not (rank.isdigit() and ranks.isdigit() and int(rank) < int(ranks)):
-        raise UserError(f"{names[0]}={rank} with {names[1]}={ranks}: count ranks from 0.")
-    device = torch.device("cpu")
-    if gpus := torch.cuda.device_count():  # ranks may share one, to decode on more cores
-        device = torch.device("cuda", int(local or rank or 0) % gpus)
-    return (int(rank), int(ranks), device) if ranks else (0, 1, device)
+def _check_ids(out: Path, videos: Mapping[str, Path]) -> None:
+    """A video's id becomes a path when a namesake arrives. It must not then be there twice."""
+    for video in videos:
+        *folders, name = video.split("/")
+        shorter = ("/".join([*folders[cut:], name]) for cut in range(1, len(folders) + 1))
+        for earlier in shorter:
+            if earlier not in videos and (file := out / f"{earlier}.npy").exists():
+                raise UserError(
+                    f"Several videos are now called {name}, and {file} may be of any of them. "
+                    f"Delete it, or move it to its video's path, such as {out / video}.npy."
+                )
 
 
 def _recorded(out: Path) -> Extractor | None:

@@ -5,6 +5,7 @@ import math
 import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import SupportsFloat
 
 import av
 import numpy as np
@@ -14,15 +15,20 @@ from av.video.reformatter import VideoReformatter
 
 from dist_sstal.errors import UserError
 
+type Shape = tuple[int, int]
+
 _ROUNDING = 1e-3  # seconds: Matroska keeps times in milliseconds
 _SLACK = 1.0  # seconds by which an undamaged file's times may disagree
 
 
 class Frames:
-    """Upright RGB pictures of `size` by `size`. Tick `k` falls at `(k + 0.5) / fps` seconds."""
+    """Upright RGB pictures. Tick `k` falls at `(k + 0.5) / fps` seconds.
 
-    def __init__(self, path: Path, fps: float, size: int) -> None:
-        self.path, self.fps, self.size = path, fps, size
+    `shape_for` gives their height and width, from how many times as wide as high the video shows.
+    """
+
+    def __init__(self, path: Path, fps: float, shape_for: Callable[[float], Shape]) -> None:
+        self.path, self.fps, self.shape_for = path, fps, shape_for
         self.duration = 0.0  # known once the last picture is out
 
     def __iter__(self) -> Iterator[np.ndarray]:
@@ -35,15 +41,30 @@ class Frames:
             raise self._unreadable(error.strerror or str(error)) from error
 
     def _pictures(self, file: InputContainer) -> Iterator[np.ndarray]:
-        scaler, upright, done = VideoReformatter(), None, 0
+        scaler, view, done = VideoReformatter(), None, 0
         for frame, until in self._shown(file):
-            upright = upright or _orientation(frame)
+            view = view or self._view(frame, file.streams.video[0].sample_aspect_ratio or 1)
             due = math.ceil((until - _ROUNDING) * self.fps - 0.5)
             if due > done:
-                # The whole frame is squeezed in: a centre crop would hide actions at the sides.
-                small = scaler.reformat(frame, self.size, self.size, "rgb24", interpolation="AREA")
+                # The whole frame is scaled: a centre crop would hide actions at the sides.
+                (height, width), upright = view
+                small = scaler.reformat(frame, width, height, "rgb24", interpolation="AREA")
                 yield from itertools.repeat(upright(small.to_ndarray()), due - done)
                 done = due
+
+    def _view(
+        self, frame: av.VideoFrame, pixel_width: SupportsFloat
+    ) -> tuple[Shape, Callable[[np.ndarray], np.ndarray]]:
+        """The shape to scale to, then the turns and mirroring that the file's matrix asks for."""
+        aspect = float(pixel_width) * frame.width / frame.height
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
+        if abs(b) > abs(a):
+            shape = self.shape_for(1 / aspect)[::-1]
+            return shape, lambda picture: picture.swapaxes(0, 1)[:: np.sign(b), :: np.sign(c) or 1]
+        return self.shape_for(aspect), lambda picture: picture[
+            :: np.sign(d) or 1, :: np.sign(a) or 1
+        ]
 
     def _shown(self, file: InputContainer) -> Iterator[tuple[av.VideoFrame, float]]:
         """Each frame, and the second at which it leaves the screen."""
@@ -79,12 +100,3 @@ def _stated_duration(file: InputContainer) -> float:
         return float(stream.duration * stream.time_base)
     # The file's own duration may be that of a longer sound track.
     return (file.duration or 0) / av.time_base if len(file.streams) == 1 else 0
-
-
-def _orientation(frame: av.VideoFrame) -> Callable[[np.ndarray], np.ndarray]:
-    """The quarter turns and mirroring that the file's display matrix asks for."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
-    if abs(b) > abs(a):
-        return lambda picture: picture.swapaxes(0, 1)[:: np.sign(b), :: np.sign(c) or 1]
-    return lambda picture: picture[:: np.sign(d) or 1, :: np.sign(a) or 1]

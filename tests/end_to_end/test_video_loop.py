@@ -55,3 +55,10 @@ def test_features_from_another_extractor_are_refused(folder, tmp_path, refusal):
     run("extract", folder / "videos/v0.mp4", out=tmp_path / "f", backbone=tmp_path / "other")
     for source in (tmp_path / "f", tmp_path / "f/v0.npy"):
         assert "was extracted by" in refusal(run, "predict", source, "--model", folder / "run")
+
+
+def test_features_like_a_runs_are_accepted(folder, tmp_path):
+    video = write_video(tmp_path / "new.mp4", UNSEEN, seconds=13)
+    run("extract", video, out=tmp_path / "f", like=folder / "run")
+    run("predict", tmp_path / "f", model=folder / "run", out=tmp_path / "new.csv")
+    assert read_detections(tmp_path / "new.csv")["new"].labels == [label for label, *_ in UNSEEN]

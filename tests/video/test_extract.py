@@ -8,8 +8,8 @@ import safetensors.torch
 import torch
 import transformers
 
-from dist_sstal import extract
-from dist_sstal.cli.flags import bind
+from dist_sstal.cli.commands import COMMANDS
+from dist_sstal.cli.flags import parse
 from dist_sstal.errors import UserError
 from dist_sstal.formats.extractor_record import read_extractor
 from dist_sstal.video.extractor import VideoFeatures
@@ -20,7 +20,8 @@ CPU = torch.device("cpu")
 
 
 def run(*words):
-    bind(extract, [str(word) for word in words])()
+    command = COMMANDS["extract"]
+    command.run(*parse(command, [str(word) for word in words]))
 
 
 def stems(folder):
@@ -122,6 +123,34 @@ def test_an_unreadable_file_loses_nothing_and_a_second_run_does_only_it(
     assert np.load(out / "b.npy").shape == (5, 32)
 
 
+def test_namesakes_get_their_paths_as_ids(tmp_path, tiny):
+    videos, out = tmp_path / "videos", tmp_path / "out"
+    for day in (1, 2):
+        (videos / f"mouse3/day{day}").mkdir(parents=True)
+    write_video(videos / "mouse3/day1/cam.mp4", seconds=1)
+    run(videos, "--out", out, *tiny)
+    write_video(videos / "mouse3/day2/cam.mp4", seconds=2)
+    with pytest.raises(UserError, match=r"cam\.npy may be of any of them"):
+        run(videos, "--out", out)
+    (out / "cam.npy").unlink()
+    run(videos, "--out", out)
+    rows = {str(file.relative_to(out)): len(np.load(file)) for file in out.rglob("*.npy")}
+    assert rows == {"mouse3/day1/cam.npy": 4, "mouse3/day2/cam.npy": 8}
+    assert read_extractor(out / "mouse3") == read_extractor(out)
+
+
+def test_dinov2_keeps_the_shape_of_frames_within_its_size(tmp_path, videos):
+    backbone = save_backbone(tmp_path / "dinov2", "dinov2")
+    run(videos / "a.mp4", "--out", tmp_path / "out", "--backbone", backbone, "--size", 48)
+    extractor = read_extractor(tmp_path / "out")
+    assert (extractor.version, extractor.size) == (2, 48)
+    shapes = map(VideoFeatures(extractor).backbone.shape_for, (1, 16 / 9, 9 / 16, 1e6))
+    assert [*shapes] == [(48, 48), (36, 64), (64, 36), (4, 576)]
+    run(videos, "--out", tmp_path / "out")
+    with pytest.raises(UserError, match=r"holds features of .*size 48.*not of .*size 24"):
+        run(videos, "--out", tmp_path / "out", "--size", 24)
+
+
 def test_a_folder_of_something_else_is_refused(tmp_path, videos, tiny):
     out = tmp_path / "out"
     with pytest.raises(UserError, match=r"holds a\.mp4"):
@@ -147,7 +176,10 @@ def test_mistakes_are_refused_before_anything_is_written(tmp_path, videos):
     for words, message in [
         ([tmp_path / "absent.mp4"], "does not exist"),
         ([tmp_path / "empty"], "holds no videos"),
-        ([videos, write_video(tmp_path / "a.mkv")], "share an id"),
+        ([write_video(tmp_path / n) for n in ("a.mkv", "a.mp4")], "are both video a"),
+        ([videos, "--size", 5], "--size 5"),
+        ([videos, "--device", "gpu"], "give auto, cpu or cuda"),
+        ([videos, "--backbone", save_backbone(tmp_path / "vit"), "--size", 64], "Only DINOv2"),
         ([videos, "--fps", "nan"], "--fps nan"),
         ([videos, "--stride", 0], "--stride 0"),
         ([videos, "--backbone", tmp_path / "absent"], "is not a folder"),
@@ -183,7 +215,7 @@ def test_a_models_own_code_never_runs(tmp_path):
 
 def test_without_the_extra_the_message_says_what_to_install(tmp_path, videos, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    for module in ("folder", "features", "frames"):
+    for module in ("feature_folder", "extractor", "frames"):
         monkeypatch.delitem(sys.modules, f"dist_sstal.video.{module}", raising=False)
     with pytest.raises(UserError, match=r'av is missing.*pip install "\.\[video\]"'):
         run(videos, "--out", tmp_path / "out")
