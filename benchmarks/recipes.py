@@ -80,4 +80,5 @@ LARGE = Recipe("thumos14.yaml", "thumos_i3d.yaml", THUMOS14, 512, 2304, 40, Sche
 SHORT = Recipe(
     "activitynet.yaml", "anet_i3d.yaml", ACTIVITYNET, 256, 192, 160, Schedule(1, 3, 1), 1600
 )
+POOLING = replace(LARGE, ours="thumos14-pooling.yaml")
 SMALL = replace(LARGE, source=replace(THUMOS14, channels=64), width=64, schedule=Schedule(1, 4, 4))

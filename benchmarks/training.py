@@ -10,7 +10,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.bench import PEER, TIMED, Bench, Case, Finished, Lap, Result
-from benchmarks.recipes import LARGE, SHORT, SMALL, SUPERVISED, Recipe, Schedule, flags
+from benchmarks.recipes import LARGE, POOLING, SHORT, SMALL, SUPERVISED, Recipe, Schedule, flags
 from dist_sstal.config import Settings
 from dist_sstal.model.backbones import find_backbone
 from dist_sstal.model.detector import Detector
@@ -121,6 +121,10 @@ def _npl_cases(classes: int) -> list[Case]:
 
 CASES = [
     *_supervised_cases("supervised", LARGE),
+    *(
+        Case("supervised", f"ours-pooling-{precision}", partial(supervised, POOLING, precision, {}))
+        for precision in ("fp32", "bf16")
+    ),
     *_supervised_cases("activitynet", SHORT),
     *_supervised_cases("small", SMALL),
     *_npl_cases(20),

@@ -3,6 +3,10 @@
 steps: 9000
 tiou: [0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95]
 model:
+  backbone: transformer
+  head: separate
+  finest_level: 0
+  centering: 0
   width: 256
   levels: 6
   window: 7

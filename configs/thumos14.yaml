@@ -1,6 +1,10 @@
 # THUMOS14 with I3D features: ActionFormer's model and schedule, and NPL's VBA.
 steps: 3500
 model:
+  backbone: transformer
+  head: separate
+  finest_level: 0
+  centering: 0
   width: 512
   levels: 6
   window: 19

@@ -21,6 +21,8 @@ Tiou = Annotated[float, Field(gt=0, le=1)]
 Settings = dict[str, Any]  # values by dotted key, such as "model.width"
 MAX_FILE_BYTES = 1 << 16
 AUTO: Any = "auto"
+# The keys of `Model` that leave everything around the backbone as ActionFormer has it.
+AS_ACTIONFORMER: Settings = {"head": "separate", "finest_level": 0, "centering": 0}
 
 
 class Section(pydantic.BaseModel):
@@ -28,9 +30,12 @@ class Section(pydantic.BaseModel):
 
 
 class Model(Section):
-    backbone: str = "transformer"
+    backbone: str = AUTO
+    head: Literal["separate", "shared"] = AUTO
     width: Annotated[int, Field(ge=4, le=8192)] = AUTO
     levels: Annotated[int, Field(ge=1, le=12)] = AUTO
+    finest_level: Annotated[int, Field(ge=0, le=2)] = AUTO
+    centering: Annotated[int, Field(ge=0, le=1 << 15)] = AUTO
     heads: PositiveInt = 4
     window: Annotated[int, Field(ge=3, le=1025)] = 19
     global_last_level: bool = False
@@ -43,6 +48,16 @@ class Model(Section):
     @property
     def coarsest_stride(self) -> int:
         return 1 << (self.levels - 1)
+
+    @property
+    def pyramid(self) -> range:
+        """The levels that have points. Level `n` has one for every `2**n` rows."""
+        return range(self.finest_level, self.levels)
+
+    @property
+    def of_backbone(self) -> Self:
+        """As the backbone sees it, whose first level is the finest one with points."""
+        return self.model_copy(update={"levels": len(self.pyramid), "finest_level": 0})
 
     def aligned(self, rows: float) -> int:
         """`rows`, rounded up to whole strides of the last level."""
@@ -69,7 +84,7 @@ class Optimizer(Section):
 class Loss(Section):
     regression_weight: NonNegativeFloat = 1.0
     label_smoothing: ShareBelowOne = 0.0
-    center_radius: PositiveFloat = 1.5
+    center_radius: PositiveFloat = AUTO
     terms: tuple[str, ...] = ()  # users' own, each as module:Class
 
 
@@ -92,6 +107,7 @@ class Augment(Section):
 class Npl(Section):
     speeds: Annotated[tuple[Annotated[float, Field(ge=0.5, le=2)], ...], Field(min_length=1)] = (1,)
     scenes: bool = AUTO
+    balance: bool = True
     rank: bool = True
     filter: Literal["per_class", "top_k", "threshold"] = "per_class"
     threshold: Share = 0.3
@@ -165,7 +181,7 @@ class Config(Section):
                 raise UserError(f"Unknown setting {key}. {_suggestion(key, known)}")
             section, _, name = key.rpartition(".")
             owner = nested.setdefault(section, {}) if section else nested
-            owner[name] = _spelled_out(value, like=known[key])
+            owner[name] = value if _is_name(key, value) else _spelled_out(value, like=known[key])
         try:
             return cls.model_validate(nested)
         except pydantic.ValidationError as error:
@@ -221,6 +237,11 @@ def _flatten(tree: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield from ((f"{key}.{name}", inner) for name, inner in value.items())
         elif value != "" or not isinstance(getattr(Config(), key, None), Section):
             yield key, value  # all but a section whose keys are commented out
+
+
+def _is_name(key: str, value: Any) -> bool:
+    """Taking `data: none` for no data would train on the built-in set in silence."""
+    return key == "data" and isinstance(value, str) and value.lower() == "none"
 
 
 def _spelled_out(value: Any, like: Any) -> Any:

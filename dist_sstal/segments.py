@@ -8,7 +8,7 @@ import numpy as np
 if TYPE_CHECKING:
     from torch import Tensor
 
-SAME_SPAN = 0.5
+SAME_SPAN, EXACT_SPAN = 0.5, 0.85  # in tIoU
 
 
 @dataclass(frozen=True)

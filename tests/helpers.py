@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dist_sstal.config import Config
+from dist_sstal.model.detector import Detector
 from dist_sstal.packing.synthetic import TIMELINE, synthetic_videos
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
@@ -67,8 +68,8 @@ def prepared(folder, settings=(), ranks=1):
 
 def loader_of(survey, config, cursors=None):
     parts = Parts.of(config, {})
-    backbone = parts.backbone(config.model)
-    needs = Needs(backbone.rows_between_videos, backbone.branches, parts.method.uses_unlabeled)
+    detector = Detector(config.model, 1, 1, parts.backbone)
+    needs = Needs(detector.gap, detector.backbone.branches, parts.method.uses_unlabeled)
     return Loader(survey, config, needs, cursors or {})
 
 

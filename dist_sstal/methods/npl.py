@@ -1,34 +1,46 @@
-"""NPL (Xia et al., ICCV 2023), as we reconstruct it: teacher, rank, gather, filter."""
+"""NPL (Xia et al., ICCV 2023), as we reconstruct it: teacher, balance, rank, gather, filter."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from dist_sstal.config import Config
 from dist_sstal.losses.consistency import Consistency
 from dist_sstal.methods.contract import Method, Teaching
+from dist_sstal.pseudo.balance import Balance, balanced
 from dist_sstal.pseudo.filter import keep, thresholds
 from dist_sstal.pseudo.gather import Bank
-from dist_sstal.pseudo.rank import rank
-from dist_sstal.pseudo.teacher import Teacher, Unlabeled, propose
+from dist_sstal.pseudo.rank import Relations, rank
+from dist_sstal.pseudo.teacher import Opinion, Teacher, Unlabeled, look, propose
 from dist_sstal.streams.class_facts import ClassFacts
 
 
 class Npl(Method):
     terms = (*Method.terms, Consistency)
     rates: Tensor
-    coexisting: Tensor
+    relations: Tensor
 
     def __init__(self, config: Config, classes: ClassFacts) -> None:
         super().__init__(config, classes)
-        self.bank = Bank(config.npl.bank_steps, config.batch.unlabeled, config.batch.instances)
+        self.bank = Bank(config.npl.bank_steps, classes.taught_rows, config.batch.instances)
         self.register_buffer("rates", torch.from_numpy(classes.rates).float(), persistent=False)
-        self.register_buffer("coexisting", torch.from_numpy(classes.coexisting), persistent=False)
+        relations = torch.from_numpy(np.stack([classes.coexisting, classes.twins]))
+        self.register_buffer("relations", relations, persistent=False)
+        # Balancing is a part of filtering per class, so the other filters go without.
+        self.balance = None
+        if config.npl.balance and config.npl.filter == "per_class":
+            self.balance = Balance(config.npl.bank_steps * classes.taught_rows, len(classes.rates))
 
     def teach(self, teacher: Teacher, rows: Unlabeled) -> Teaching:
-        config = self.config
-        candidates, scores = propose(teacher, rows, config)
-        ranked = rank(candidates, self.coexisting, config.batch.instances, config.npl)
+        config, slots = self.config.npl, self.config.batch.instances
+        opinions = look(teacher, rows, self.config)
+        scores, gains = opinions[0].scores, torch.ones_like(self.rates)
+        if self.balance:
+            self.balance.gather(scores)
+            gains = self.balance.gains(self.rates * self.config.batch.row_length)
+            opinions = [Opinion(balanced(s, gains, config.floor), at) for s, at in opinions]
+        ranked = rank(propose(opinions, slots), Relations(*self.relations), slots, config)
         self.bank.gather(ranked, rows.positions)
-        bars = thresholds(self.bank, self.rates, config.npl)
-        labels, truth = keep(ranked, bars, self.coexisting, config.npl)
-        return Teaching(labels, truth, scores, bars)
+        bars = thresholds(self.bank, self.rates, config)
+        labels, truth = keep(ranked, bars, Relations(*self.relations), config)
+        return Teaching(labels, truth, scores, bars / gains)

@@ -1,7 +1,16 @@
-"""Weights of earlier formats, in model files and checkpoints."""
+"""Cards and weights of earlier formats, in model files and checkpoints."""
 
 import re
 from collections.abc import Mapping
+from typing import Any
+
+ADDED_KEYS = {"head": "separate", "finest_level": 0, "centering": 0}  # of the section `model`
+
+
+def upgraded_card(fields: Mapping[str, Any]) -> dict[str, Any]:
+    if fields["version"] >= 2:
+        return dict(fields)
+    return {**fields, "version": 2, "model": ADDED_KEYS | fields["model"]}
 
 
 def upgraded_weights[Value](weights: Mapping[str, Value], version: int) -> dict[str, Value]:

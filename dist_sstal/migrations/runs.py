@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from dist_sstal.migrations.models import upgraded_weights
+from dist_sstal.migrations.models import ADDED_KEYS, upgraded_weights
 
 # What a run did before these keys existed.
 _BEFORE_THEIR_TIME = {
@@ -12,10 +12,11 @@ _BEFORE_THEIR_TIME = {
     "augment.gain": 0,
     "augment.echo": 0,
     "npl.scenes": False,
+    "npl.balance": False,
+    **{f"model.{key}": value for key, value in ADDED_KEYS.items()},
 }
-# Constants of today that had no one value in format 1, and those that had another.
-_UNSETTLED = ("augment.gain", "augment.echo", "npl.weight")
-_FORMER_DEFAULTS: dict[str, Any] = {}
+# Constants of today that had no one value in format 1.
+_UNSETTLED = ("augment.gain", "augment.echo", "npl.weight", "npl.balance")
 
 
 def upgraded_settings(settings: Mapping[str, Any], version: int) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def chosen_keys(saved: Mapping[str, Any], constants: Mapping[str, Any]) -> list[
     """Format 1 does not say which keys the user set, but a constant with another value was set."""
     return [
         key
-        for key, default in (dict(constants) | _FORMER_DEFAULTS).items()
+        for key, default in constants.items()
         if saved[key] != default
         and key not in _UNSETTLED
         and not (saved["init"] and key.startswith("model."))  # those came with the model

@@ -27,6 +27,7 @@ class ModelCard(TimeBase, pydantic.BaseModel):
     fps: float | None  # the training videos' frame rate, if they shared one
     layout: Layout = Layout()
     extractor: Extractor | None = None
+    labeled_checksums: list[int] = []  # of the features of the videos whose labels it learned
     coexisting: list[tuple[int, int]] | None = None  # classes seen on one span; None if unknown
     threshold: float = 0.3  # the score from which a detection is worth showing
     class_thresholds: dict[str, float] = {}  # for the classes that need a higher one

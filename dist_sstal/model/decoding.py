@@ -7,8 +7,6 @@ import numpy as np
 if TYPE_CHECKING:  # an exported model decodes arrays, without torch
     from torch import Tensor
 
-    from dist_sstal.model.detector import Prediction
-
 
 class Candidates(NamedTuple):
     """By falling score, along the second axis."""
@@ -17,12 +15,6 @@ class Candidates(NamedTuple):
     classes: Tensor  # [rows, count]
     scores: Tensor  # [rows, count] 0 for padding
     points: Tensor  # [rows, count] the point that proposed each
-
-
-def decode(prediction: Prediction, real: Tensor, count: int) -> Candidates:
-    """Each row's `count` best candidates, among the points marked `real`."""
-    scores = prediction.logits.sigmoid().nan_to_num() * real.unsqueeze(-1)
-    return Candidates(*best_pairs(scores, prediction.segments.nan_to_num(), count))
 
 
 def best_pairs[Array: (np.ndarray, Tensor)](

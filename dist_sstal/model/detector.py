@@ -1,14 +1,15 @@
 """The detector, after ActionFormer: an embedding, a backbone's pyramid and two shared heads."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 
 from dist_sstal.config import Model
 from dist_sstal.model.backbones.contract import Backbone
+from dist_sstal.model.centering import CenteredLayer
 from dist_sstal.model.head.layers import Head
 from dist_sstal.model.head.points import Points, join_levels, level_sizes
 from dist_sstal.model.layers import ConvNormRelu, sinusoids, zero_padding
@@ -34,20 +35,37 @@ class Detector(nn.Module):
         self.bf16 = False
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("deviation", torch.ones(channels))
-        self.embedding = nn.ModuleList([ConvNormRelu(channels, width), ConvNormRelu(width, width)])
-        self.backbone = backbone(config)
-        self.level_norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(config.levels))
-        self.classifier = Head(width, classes, bias=math.log(PRIOR_SCORE / (1 - PRIOR_SCORE)))
-        self.regressor = Head(width, 2, bias=0.0)
-        self.level_scales = nn.Parameter(torch.ones(config.levels))
+        first, second = (2 if n < config.finest_level else 1 for n in range(2))
+        self.embedding = nn.ModuleList(
+            [
+                CenteredLayer(channels, first, config)
+                if config.centering
+                else ConvNormRelu(channels, width, first),
+                ConvNormRelu(width, width, second),
+            ]
+        )
+        self.backbone = backbone(config.of_backbone)
+        self.level_norms = nn.ModuleList(nn.LayerNorm(width) for _ in config.pyramid)
+        shared, own = (2, 0) if config.head == "shared" else (0, 2)
+        self.neck = nn.ModuleList(ConvNormRelu(width, width) for _ in range(shared))
+        self.classifier = Head(width, classes, math.log(PRIOR_SCORE / (1 - PRIOR_SCORE)), own)
+        self.regressor = Head(width, 2, 0.0, own)
+        self.level_scales = nn.Parameter(torch.ones(len(config.pyramid)))
 
     @property
     def reach(self) -> int | None:
         """How many rows to either side can change a point's outputs; None for the whole video."""
         if self.backbone.reach is None or self.config.positions:
             return None
-        around = len(self.embedding) + Head.reach * self.config.coarsest_stride
-        return self.config.aligned(self.backbone.reach + around)
+        finest = 1 << self.config.finest_level
+        around = len(self.embedding) * finest + Head.reach * self.config.coarsest_stride
+        around += self.config.centering and self.config.centering + 2 * self.config.coarsest_stride
+        return self.config.aligned(self.backbone.reach * finest + around)
+
+    @property
+    def gap(self) -> int:
+        """The rows of padding that keep two videos of one row apart."""
+        return self.backbone.rows_between_videos << self.config.finest_level
 
     def block_types(self) -> list[type[nn.Module]]:
         return [*self.backbone.block_types(), Head]
@@ -62,12 +80,14 @@ class Detector(nn.Module):
         """`gates` is the backbone's drop-path factors, since the caller owns all randomness."""
         if gates is None:
             gates = self.mean.new_ones(len(x), self.backbone.branches)
-        points = Points.of(crop, self.config.levels)
+        points = Points.of(crop, self.config.pyramid)
         with torch.autocast(x.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
             pyramid = join_levels(self._pyramid(x, crop, gates))
+            for layer in self.neck:
+                pyramid = layer(pyramid, points.crop)
             logits = self.classifier(pyramid, points.crop)
             distances = self.regressor(pyramid, points.crop)
-        sizes = level_sizes(crop.shape[1], self.config.levels)
+        sizes = level_sizes(crop.shape[1], self.config.pyramid)
         scales = torch.cat(
             [s.expand(size) for s, size in zip(self.level_scales, sizes, strict=True)]
         )
@@ -77,8 +97,8 @@ class Detector(nn.Module):
 
     def _pyramid(self, x: Tensor, crop: Tensor, gates: Tensor) -> list[Tensor]:
         x = zero_padding(x, crop)
-        for layer in self.embedding:
-            x = layer(x, crop)
+        for layer in cast(Iterable[ConvNormRelu], self.embedding):
+            x, crop = layer(x, crop), crop[:, :: layer.conv.stride]
         if self.config.positions:
             x = x + sinusoids(crop, self.config.width) * (crop > 0).unsqueeze(-1)
         levels = zip(self.level_norms, self.backbone(x, crop, gates), strict=True)

@@ -9,6 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dist_sstal.model import winograd
+
+_FAR_BELOW = 1e30
+
 
 def zero_padding(x: Tensor, crop: Tensor) -> Tensor:
     """`x` with its padding zeroed. `crop` may be that of a finer level.
@@ -45,6 +49,8 @@ class Conv(nn.Module):
         self.bias = None if bias is None else nn.Parameter(torch.full((outputs,), bias))
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.stride == 1 and winograd.pays(x, self.weight):
+            return winograd.convolve(x, self.weight, self.bias)
         kernel = _image(self.weight.transpose(0, 1))
         return _rows(F.conv2d(_image(x), kernel, self.bias, (1, self.stride), (0, 1)))
 
@@ -52,13 +58,16 @@ class Conv(nn.Module):
 class ConvNormRelu(nn.Module):
     """Padding is zero before it and after it."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
         super().__init__()
-        self.conv, self.norm = Conv(inputs, outputs), nn.LayerNorm(outputs)
+        self.conv, self.norm = Conv(inputs, outputs, stride), nn.LayerNorm(outputs)
 
     def forward(self, x: Tensor, crop: Tensor) -> Tensor:
-        x = self.norm(self.conv(x))
-        return x.mul_(_real(crop, x.dtype)).relu_()
+        return self.activate(self.conv(x), crop)
+
+    def activate(self, x: Tensor, crop: Tensor) -> Tensor:
+        x = self.norm(x)
+        return x.mul_(_real(crop[:, :: self.conv.stride], x.dtype)).relu_()
 
 
 class DepthwiseConv(nn.Module):
@@ -76,9 +85,9 @@ class DepthwiseConv(nn.Module):
 
 def max_pool(x: Tensor, crop: Tensor) -> Tensor:
     """Halve the length with a kernel of 3 that ignores padding."""
-    padding = (crop == 0).unsqueeze(-1)
-    pooled = F.max_pool2d(_image(x.masked_fill(padding, -torch.inf)), (1, 3), (1, 2), (0, 1))
-    return _rows(pooled).masked_fill(padding[:, ::2], 0)
+    real = _real(crop, x.dtype)  # arithmetic is several times faster than masked_fill
+    pooled = F.max_pool2d(_image(x + (real - 1) * _FAR_BELOW), (1, 3), (1, 2), (0, 1))
+    return _rows(pooled) * real[:, ::2]
 
 
 def sinusoids(crop: Tensor, width: int) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from dist_sstal.errors import UserError
 from dist_sstal.files import write_whole
-from dist_sstal.migrations.models import upgraded_weights
+from dist_sstal.migrations.models import upgraded_card, upgraded_weights
 from dist_sstal.model import FILE_NAME
 from dist_sstal.model.backbones import BUILT_IN, find_backbone
 from dist_sstal.model.card import FORMAT_VERSION, ModelCard
@@ -80,7 +80,7 @@ def read_model(path: Path) -> tuple[ModelCard, Weights]:
             fields = orjson.loads(file.metadata()[_HEADER_KEY])
         if (version := fields["version"]) > FORMAT_VERSION:
             raise UserError(f"{path} was written by a newer dist-sstal. Upgrade to read it.")
-        card = ModelCard.model_validate(fields | {"version": FORMAT_VERSION})
+        card = ModelCard.model_validate(upgraded_card(fields))
         return card, upgraded_weights(safetensors.torch.load_file(path), version)
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise _damaged(path) from error

@@ -20,7 +20,7 @@ class OneVideo(nn.Module):
         length = (rows + stride - 1) // stride * stride
         x = F.pad(self.detector.standardize(features), (0, 0, 0, length - rows))
         crop = (torch.arange(length, device=x.device) < rows).long()[None]
-        prediction, points = self.detector(x[None], crop), Points.of(crop, config.levels)
+        prediction, points = self.detector(x[None], crop), Points.of(crop, config.pyramid)
         [real] = points.crop[0].nonzero(as_tuple=True)
         scores = prediction.logits[0, real].sigmoid().nan_to_num()
         segments = prediction.segments[0, real].nan_to_num()

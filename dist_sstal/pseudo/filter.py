@@ -8,7 +8,7 @@ from torch import Tensor
 from dist_sstal.config import Npl
 from dist_sstal.model.head.targets import one_hot
 from dist_sstal.pseudo.gather import Bank
-from dist_sstal.pseudo.rank import Ranked
+from dist_sstal.pseudo.rank import Ranked, Relations
 from dist_sstal.streams.batch import Instances
 
 SHARPNESS = 5
@@ -35,19 +35,24 @@ def thresholds(bank: Bank, class_rates: Tensor, config: Npl) -> Tensor:
     return bars.clamp(min=config.floor).expand_as(class_rates)
 
 
-def keep(ranked: Ranked, bars: Tensor, coexisting: Tensor, config: Npl) -> PseudoLabels:
+def keep(ranked: Ranked, bars: Tensor, relations: Relations, config: Npl) -> PseudoLabels:
     """Teach a label as firmly as it clears its threshold, shared with its rivals for the span."""
     own = one_hot(ranked.classes, len(bars))
     reliability = (ranked.quality / ranked.scores.clamp(min=1e-12)).unsqueeze(-1)
-    beliefs = _belief(ranked.support * reliability, bars, config.soft)
+    beliefs = _belief(ranked.exact * reliability, bars, config.soft)
     belief = _belief(ranked.quality, bars[ranked.classes], config.soft)
-    alongside = coexisting[ranked.classes] & (own == 0)
-    claims = ranked.support.square() * ~alongside if config.soft else own
+    coexisting, twins = (pairs[ranked.classes] & (own == 0) for pairs in relations)
+    # A class that may overlap this one is a rival only for the very same span.
+    claims = (
+        (torch.where(coexisting, ranked.exact, ranked.support) * ~twins).square()
+        if config.soft
+        else own
+    )
     shares = claims / claims.sum(-1, keepdim=True).clamp(min=1e-12)
-    truth = torch.where(alongside, beliefs, belief.unsqueeze(-1) * shares)
+    truth = torch.where(twins, beliefs, belief.unsqueeze(-1) * shares)
 
     kept = belief > FAINTEST
-    weight = kept * ranked.scores if config.reweight else kept.float()
+    weight = kept * ranked.scores.clamp(max=1) if config.reweight else kept.float()
     instances = Instances(ranked.segments, ranked.classes, weight, torch.zeros_like(kept))
     return PseudoLabels(instances, truth)
 
@@ -60,7 +65,7 @@ def _belief(quality: Tensor, bar: Tensor, soft: bool) -> Tensor:
 
 def _quality_at(places: Tensor, classes: Tensor, quality: Tensor) -> Tensor:
     """The quality of each class's `places[..., class]`-th best entry, or 0 if it has fewer."""
-    order = (2 * classes.double() - quality).argsort()
+    order = (classes.double() - quality.double() / (1 + quality)).argsort()
     classes, quality = classes[order], quality[order]
     wanted = torch.arange(places.shape[-1], device=places.device, dtype=classes.dtype)
     entry = torch.searchsorted(classes, wanted) + places.round().clamp(min=1).long() - 1

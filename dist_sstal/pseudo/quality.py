@@ -20,17 +20,23 @@ def tally(pseudo: Instances, rows: Sequence[Sequence[Crop]], training: TrainingS
     columns = (column.cpu().numpy() for column in (pseudo.segments, pseudo.classes, pseudo.weight))
     for crops, segments, classes, weight in zip(rows, *columns, strict=True):
         for crop in crops:
-            if training.data.index.role[crop.video] != Role.LABELED:
+            if not _has_hidden_labels(crop.video, training):
                 continue
             center = segments.mean(1) - crop.at + 0.5
             own = (weight > 0) & (center >= 0) & (center <= crop.rows)
-            truth, true_classes, _ = row_labels([crop], training)
+            truth, true_classes, _ = row_labels([crop], training.hidden_labels)
             found = Spans(segments[own], classes[own])
             [partner] = match(Spans(truth, true_classes), found, [MATCH_TIOU], closest_first=True)
             hit = partner != UNMATCHED
             overlap = tiou(found.segments[hit], truth[partner[hit]])
             totals += own.sum(), len(truth), hit.sum(), overlap.sum(dtype=float)
     return totals
+
+
+def _has_hidden_labels(video: int, training: TrainingSet) -> bool:
+    data = training.data
+    annotated = data.index.role[video] == Role.LABELED and data.stretches(video) is None
+    return annotated and not training.is_labeled[video]
 
 
 def summary(totals: np.ndarray) -> dict[str, float]:

@@ -9,12 +9,12 @@ from torch import Tensor
 from dist_sstal.augment.scenes import without_scenes
 from dist_sstal.augment.views import View, carry, show
 from dist_sstal.config import Config
-from dist_sstal.model.decoding import Candidates, decode
+from dist_sstal.model.decoding import Candidates, best_pairs
 from dist_sstal.model.detector import Prediction
 from dist_sstal.model.head.points import Points
 from dist_sstal.segments import length
 
-CANDIDATES_PER_SLOT = 6
+CANDIDATES_PER_SLOT = 4
 
 
 type Teacher = Callable[[Tensor, Tensor], Prediction]  # from features and their crop numbers
@@ -29,20 +29,28 @@ class Unlabeled(NamedTuple):
     positions: Tensor  # [rows] how many of each row's positions are unlabelled
 
 
+class Opinion(NamedTuple):
+    scores: Tensor  # [rows, points, classes], 0 on padding
+    segments: Tensor  # [rows, points, 2] in positions of the stored row
+
+
 @torch.no_grad()
-def propose(teacher: Teacher, rows: Unlabeled, config: Config) -> tuple[Candidates, Tensor]:
-    """The candidates of all views in positions of the stored row, and the first view's scores."""
-    features, scenes, views, _ = rows
-    found, logits = [], []
-    for speed, view in zip(config.npl.speeds, views, strict=True):
-        points = Points.of(view.crop, config.model.levels)
-        shown = features if speed == 1 else show(features, view)
-        prediction = teacher(without_scenes(shown, view.crop, scenes), view.crop)
-        logits.append(prediction.logits)
-        best = decode(prediction, points.crop > 0, CANDIDATES_PER_SLOT * config.batch.instances)
-        extent = view.extent.take_along_dim(points.time[best.points].long().unsqueeze(-1), 1)
-        segments = best.segments.clamp(extent[..., :1], extent[..., 1:])
-        scores = best.scores * (length(segments) > 0)
-        found.append(best._replace(segments=carry(segments, view.to_source), scores=scores))
-    candidates = Candidates(*(torch.cat(parts, 1) for parts in zip(*found, strict=True)))
-    return candidates, logits[0].sigmoid()
+def look(teacher: Teacher, rows: Unlabeled, config: Config) -> list[Opinion]:
+    """What the teacher says of each view."""
+    opinions = []
+    for speed, view in zip(config.npl.speeds, rows.views, strict=True):
+        points = Points.of(view.crop, config.model.pyramid)
+        shown = rows.features if speed == 1 else show(rows.features, view)
+        prediction = teacher(without_scenes(shown, view.crop, rows.scenes), view.crop)
+        scores = prediction.logits.sigmoid().nan_to_num() * (points.crop > 0).float().unsqueeze(-1)
+        extent = view.extent[:, points.time.long()]
+        segments = prediction.segments.nan_to_num().clamp(extent[..., :1], extent[..., 1:])
+        scores = scores * length(segments).sign().unsqueeze(-1)
+        opinions.append(Opinion(scores, carry(segments, view.to_source)))
+    return opinions
+
+
+def propose(opinions: Sequence[Opinion], slots: int) -> Candidates:
+    """The best pairs of a point and a class in each view."""
+    found = [best_pairs(*opinion, CANDIDATES_PER_SLOT * slots) for opinion in opinions]
+    return Candidates(*(torch.cat(parts, 1) for parts in zip(*found, strict=True)))

@@ -48,6 +48,7 @@ class RunFolder:
         self.metrics, self.checkpoints = path / "metrics.jsonl", path / "checkpoints"
         self.model, self.result = path / FILE_NAME, path / "result.json"
         self.detections, self.truth = path / "detections.json", path / "truth.json"
+        self.burn_in = path / "burn_in.json"
         self._identity, self._lock = path / "run.json", path / ".lock"
 
     def identity(self) -> Identity:
@@ -92,7 +93,7 @@ class RunFolder:
             return identity.chosen
         return chosen_keys(saved, without_autos(Config().settings()))
 
-    def check_same_run(self, config: Config, fingerprint: str, labeled: list[str]) -> None:
+    def check_same_run(self, config: Config, fingerprint: str, labeled: str) -> None:
         saved = self.saved_settings()
         if saved is None:
             return
@@ -117,7 +118,7 @@ class RunFolder:
                 f"{self.path} has a model but no checkpoint to go on from. "
                 f"{_ELSEWHERE}, with --init {self.path} to start from that model."
             )
-        if _listing(labeled) != self.labeled.read_bytes():
+        if labeled.encode() != self.labeled.read_bytes():
             raise UserError(
                 f"{self.path} was trained with other labelled videos. "
                 f"{_ELSEWHERE}, or resume with --labeled {self.labeled}."
@@ -126,9 +127,7 @@ class RunFolder:
     def locked(self) -> AbstractContextManager[None]:
         return holding(self._lock)
 
-    def begin(
-        self, config: Config, fingerprint: str, labeled: list[str], chosen: Iterable[str]
-    ) -> None:
+    def begin(self, config: Config, fingerprint: str, labeled: str, chosen: Iterable[str]) -> None:
         for draft in self._drafts():
             remove(draft)
         if saved := self.saved_settings():
@@ -142,7 +141,7 @@ class RunFolder:
                 id=uuid.uuid4().hex[:12], data_fingerprint=fingerprint, chosen=sorted(chosen)
             )
             write_whole(self._identity, identity.model_dump_json().encode())
-            write_whole(self.labeled, _listing(labeled))
+            write_whole(self.labeled, labeled.encode())
         # In this order, so that an old config is never taken for one of today's format.
         write_whole(self.config, config.to_yaml().encode())
         write_whole(self._identity, identity.model_dump_json().encode())
@@ -161,7 +160,3 @@ class RunFolder:
         """What a killed job left half-written."""
         pattern = f".*{DRAFT_SUFFIX}"
         return [*self.path.glob(pattern), *self.checkpoints.glob(pattern)]
-
-
-def _listing(ids: list[str]) -> bytes:
-    return "".join(f"{name}\n" for name in ids).encode()

@@ -27,6 +27,7 @@ from dist_sstal.streams.survey import Survey, spaced
 from dist_sstal.streams.training_set import ANY_ACTION, TrainingSet
 
 THRESHOLD_SAMPLE = 32
+MOST_CHECKSUMS = 50_000
 Result = dict[str, Any]
 
 
@@ -43,6 +44,7 @@ def model_card(survey: Survey, config: Config) -> ModelCard:
         fps=rates[0] if len(rates) == 1 else None,
         layout=data.manifest.layout,
         extractor=data.manifest.extractor,
+        labeled_checksums=data.index.checksum[survey.training.labeled[:MOST_CHECKSUMS]].tolist(),
         coexisting=[(a, b) for a, b in np.argwhere(survey.coexisting).tolist()],
     )
 
@@ -57,24 +59,46 @@ def deliver(
         if collectives.is_main():
             save_model(folder.model, card, detector.state_dict())
 
-    data, result = training.data, None
+    result, detections, truth = _scored(localizer, training, config)
+    with collectives.together():
+        if result:
+            write_whole(folder.detections, as_json(detections))
+            write_whole(folder.truth, truth)
+            write_whole(folder.result, orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
+    return result
+
+
+def note_burn_in(
+    card: ModelCard, detector: Detector, training: TrainingSet, config: Config, folder: RunFolder
+) -> None:
+    """Record the teacher's score before any pseudo label. It is shown, and decides nothing."""
+    result = _scored(Localizer(card, TorchNetwork(detector, config.precision)), training, config)[0]
+    with collectives.together():
+        if result:
+            write_whole(folder.burn_in, orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def _scored(
+    localizer: Localizer, training: TrainingSet, config: Config
+) -> tuple[Result | None, dict[str, Actions], bytes]:
+    """On the main rank, the evaluation videos' score, detections and annotation file."""
+    data = training.data
     videos = scored_videos(data.index).tolist()
     detections = _detect_together(localizer, data, videos)
+    result, annotations = None, b""
     with collectives.together():
         if videos and collectives.is_main():
             truth = {data.ids[video]: data.actions(video) for video in videos}
             if training.class_agnostic:
                 truth = {v: Actions(a.segments, [ANY_ACTION] * len(a)) for v, a in truth.items()}
-            durations = data.index.duration[videos].tolist()
             stretches = {data.ids[video]: data.stretches(video) for video in videos}
+            named = {name for own in (*truth.values(), *detections.values()) for name in own.labels}
             result = score(
-                truth, detections, config.tiou, stretches=stretches, classes=card.classes
+                truth, detections, config.tiou, stretches=stretches, classes=sorted(named)
             )
             truth = {video: marked(own, stretches[video]) for video, own in truth.items()}
-            write_whole(folder.detections, as_json(detections))
-            write_whole(folder.truth, _as_annotations(truth, durations))
-            write_whole(folder.result, orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
-    return result
+            annotations = _as_annotations(truth, data.index.duration[videos].tolist())
+    return result, detections, annotations
 
 
 def with_thresholds(localizer: Localizer, training: TrainingSet) -> ModelCard:

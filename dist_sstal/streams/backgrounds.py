@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dist_sstal.streams.rows import Crop
+from dist_sstal.streams.rows import Crop, rows_inside
 from dist_sstal.streams.training_set import TrainingSet
 
 TRIES = 8
@@ -28,9 +28,10 @@ def find_background(
 ) -> Background | None:
     """The rows outside the actions of another labelled video, if one with any turns up."""
     for video in random.choice(training.labeled, TRIES).tolist():
-        outside = np.ones(training.rows[video], bool)
-        for start, end in training.instances(video)[0]:
-            outside[int(np.ceil(start)) : int(np.floor(end)) + 1] = False
+        total = int(training.rows[video])
+        outside = rows_inside(training.stretches(video), total)
+        for spans in (training.labels(video).segments, training.ignored(video)):
+            outside &= ~rows_inside(spans, total)
         if video != crop.video and outside.any():
             rows = np.flatnonzero(outside)
             return Background(video, np.roll(rows, random.integers(len(rows)))[: crop.rows])

@@ -14,11 +14,16 @@ SIMULATED_CROPS = 500
 
 class ClassFacts(NamedTuple):
     rates: np.ndarray  # [classes] instances per position
-    coexisting: np.ndarray  # [classes, classes] whether the two were ever labelled on one span
+    coexisting: np.ndarray  # [classes, classes] whether the two were ever seen to overlap
+    twins: np.ndarray  # [classes, classes] whether they often mark the very same span
+    taught_rows: int  # how many rows of the global batch the teacher sees
 
 
 def class_facts(survey: Survey, config: Config, gap: int) -> ClassFacts:
-    return ClassFacts(class_rates_in_rows(survey, config, gap), survey.coexisting)
+    rows = config.batch.unlabeled + config.batch.labeled * bool(survey.training.split.stretches)
+    return ClassFacts(
+        class_rates_in_rows(survey, config, gap), survey.coexisting, survey.twins, rows
+    )
 
 
 def class_rates_in_rows(survey: Survey, config: Config, gap: int) -> np.ndarray:
@@ -32,14 +37,14 @@ def class_rates_in_rows(survey: Survey, config: Config, gap: int) -> np.ndarray:
     crops: list[Crop] = []
     while len(crops) < max(SIMULATED_CROPS, len(survey.videos)):
         crops += plan_row(random, next_video, training, config, gap, labeled=False)[0]
-    _, classes, whole = row_labels(crops, training)
+    _, classes, cut = row_labels(crops, training.labels)
 
     def rates(classes: np.ndarray, rows: int) -> np.ndarray:
         return np.bincount(classes, minlength=len(training.classes)) / rows
 
-    cropped = rates(classes[whole], sum(crop.rows for crop in crops))
+    cropped = rates(classes[~cut], sum(crop.rows for crop in crops))
     uncut = rates(
-        np.concatenate([c for _, c in survey.instances]), training.rows[survey.videos].sum()
+        np.concatenate([c[~cut] for _, c, cut in survey.labels]), training.rows[survey.videos].sum()
     )
     bias = np.divide(cropped, uncut, out=np.ones(len(uncut)), where=cropped > 0)
     return training.class_rates * bias

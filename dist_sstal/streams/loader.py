@@ -45,7 +45,7 @@ class Loaded:
     step: int
     batch: Batch
     cursors: Cursors  # of this rank's lanes, after the step
-    unlabeled_crops: list[list[Crop]]  # by row
+    unlabeled_crops: list[list[Crop]]  # of each row that the teacher sees
 
 
 class Loader:
@@ -95,15 +95,16 @@ class Loader:
             views.append(build_view(replays, row_length))
             offset = self._scenes.draw_offset(random, swapping)
             noises.append(draw_noise(random, config, replays, offset, self.needs.branches, labeled))
-            kinds.append(row_supervision(crops, row_length, labeled))
-            labels.append(row_instances(crops if labeled else [], training, config.batch.instances))
+            kinds.append(row_supervision(crops, training, row_length))
+            labels.append(row_instances(crops, training, config.batch.instances))
             fills: list[Fill] = [(c.at, c.rows, partial(self._read_crop, c)) for c in crops]
             reads.append(readers.submit(_fill, features[row].numpy(), fills))
             if swapping:
                 reads.append(readers.submit(self._scenes.fill, scenes[row].numpy(), crops))
-            if not labeled:
+            # The rest of a partly labelled video gets pseudo labels in labelled rows too.
+            if not labeled or (len(lanes) > labeled_rows and training.split.stretches):
                 unlabeled_crops.append(crops)
-            elif config.augment.vba:
+            if labeled and config.augment.vba:
                 fills = self._plan_background(random, crops, share[row])
                 reads.append(readers.submit(_fill, background[row].numpy(), fills))
 

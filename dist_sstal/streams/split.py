@@ -1,32 +1,71 @@
 """Which training videos keep their labels. Nothing past this module sees the other labels."""
 
+import csv
+import io
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from dist_sstal.errors import UserError, some_of
-from dist_sstal.formats.id_lists import bare_id, match_ids, read_ids
+from dist_sstal.formats.id_lists import bare_id, match_ids
+from dist_sstal.formats.selections import read_labeled
+from dist_sstal.formats.stretches import LABELED, clipped
+from dist_sstal.segments import Actions
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
 
 _log = logging.getLogger(__name__)
 
 
-def choose_labeled(data: PackedData, labeled: str | Sequence[str] | None, seed: int) -> np.ndarray:
-    """The videos that `--labeled` names: all, a share, or those listed here or in a file."""
-    annotated = data.videos(Role.LABELED)
-    if not len(annotated):
+class Split(NamedTuple):
+    videos: np.ndarray  # those that keep their labels, ascending
+    stretches: dict[int, np.ndarray]  # in seconds, of those among them that keep only some
+
+    def listing(self, data: PackedData) -> str:
+        """The content of a file with which `--labeled` makes this split again."""
+        marked = {video: data.stretches(video) for video in self.stretches}
+        if all(m is not None and np.array_equal(m, self.stretches[v]) for v, m in marked.items()):
+            return "".join(f"{data.ids[video]}\n" for video in self.videos)
+        table = io.StringIO()
+        writer = csv.writer(table, lineterminator="\n")
+        writer.writerow(["video", "start", "end"])
+        for video in self.videos.tolist():
+            spans = self.stretches[video].tolist() if video in self.stretches else [["", ""]]
+            writer.writerows([data.ids[video], *span] for span in spans)
+        return table.getvalue()
+
+
+def choose_labeled(data: PackedData, labeled: str | Sequence[str] | None, seed: int) -> Split:
+    """What `--labeled` names: all videos, a share, or those listed here or in a file."""
+    videos, asked = data.videos(Role.LABELED), dict[int, np.ndarray]()
+    if not len(videos):
         raise UserError(f"{data.folder} has no labelled training video. Pack at least one.")
-    if labeled is None:
-        return annotated
-    if not isinstance(labeled, str):
-        return _listed(data, annotated, labeled, "labeled")
-    if Path(labeled).is_file():
-        return _listed(data, annotated, read_ids(Path(labeled)), labeled)
-    count = max(1, round(_share(labeled) * len(annotated)))
-    return _covering(data, np.random.default_rng(seed).permutation(annotated), count)
+    if isinstance(labeled, str) and Path(labeled).is_file():
+        videos, asked = _listed(data, videos, read_labeled(Path(labeled)), labeled)
+    elif isinstance(labeled, str):
+        count = max(1, round(_share(labeled) * len(videos)))
+        videos = _covering(data, np.random.default_rng(seed).permutation(videos), count)
+    elif labeled is not None:
+        videos, _ = _listed(data, videos, dict.fromkeys(labeled), "labeled")
+    partly = sorted({*np.intersect1d(videos, data.partly_labeled).tolist(), *asked})
+    return Split(videos, {v: _stretches(data, v, asked.get(v), labeled) for v in partly})
+
+
+def _stretches(data: PackedData, video: int, asked: np.ndarray | None, path: object) -> np.ndarray:
+    """Of the stretches asked for, the parts that were really labelled."""
+    marked, duration = data.stretches(video), data.index.duration[video]
+    marked = np.array([[0, duration]]) if marked is None else marked
+    if asked is None:
+        return marked
+    if not len(both := clipped(Actions(asked, [LABELED] * len(asked)), marked).segments):
+        raise UserError(
+            f"{path}: no stretch of {data.ids[video]} lies in the labelled part of its "
+            f"{duration:g} s. Give start and end in seconds."
+        )
+    return both
 
 
 def _share(text: str) -> float:
@@ -40,8 +79,10 @@ def _share(text: str) -> float:
     return share
 
 
-def _listed(data: PackedData, annotated: np.ndarray, ids: Sequence[str], path: str) -> np.ndarray:
-    if not ids:
+def _listed(
+    data: PackedData, annotated: np.ndarray, listed: Mapping[str, np.ndarray | None], path: str
+) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    if not (ids := list(listed)):
         raise UserError(f"{path} lists no videos. Give at least one id.")
     wanted = {*map(bare_id, ids)}  # the others may be a million
     number = {data.ids[v]: v for v in annotated if bare_id(data.ids[v]) in wanted}
@@ -55,7 +96,8 @@ def _listed(data: PackedData, annotated: np.ndarray, ids: Sequence[str], path: s
             f"{path} lists {some_of(unknown)}, not among the labelled training videos of "
             f"{data.folder}, such as {data.ids[annotated[0]]}. List only those."
         )
-    return np.unique([number[name] for name in matched.values()])
+    spans = {int(number[ours]): listed[theirs] for theirs, ours in matched.items()}
+    return np.unique(list(spans)), {video: s for video, s in spans.items() if s is not None}
 
 
 def _covering(data: PackedData, shuffled: np.ndarray, count: int) -> np.ndarray:

@@ -1,15 +1,17 @@
 """Facts about the training videos, from an evenly spaced sample so that start-up stays quick."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from dist_sstal.segments import SAME_SPAN, intersection, length
+from dist_sstal.segments import EXACT_SPAN, SAME_SPAN, intersection, length, tiou
 from dist_sstal.streams.training_set import TrainingSet
 
 LABEL_SAMPLE = 2000
 FEATURE_SAMPLE, FEATURE_ROWS, FEATURE_PIECES = 64, 2048, 128
 REMEMBERED = 2048  # videos whose moments are kept
+HABIT = 0.2  # of the rarer class's instances
 NEIGHBOURS = 16  # later instances that each is tested against for overlap
 
 
@@ -21,20 +23,16 @@ class Survey:
     def __init__(self, training: TrainingSet) -> None:
         self.training = training
         self.videos = spaced(training.labeled, LABEL_SAMPLE)
-        self.instances = [training.instances(video) for video in self.videos]
+        self.labels = [training.labels(video) for video in self.videos]
         self.moments = lru_cache(REMEMBERED)(self._moments)
 
     @cached_property
     def action_lengths(self) -> np.ndarray:
-        return np.concatenate([length(segments) for segments, _ in self.instances])
-
-    @property
-    def video_lengths(self) -> np.ndarray:
-        return self.training.rows[self.training.labeled]
+        return np.concatenate([length(segments[~cut]) for segments, _, cut in self.labels])
 
     def most_instances(self, row_length: int) -> int:
         """The most labelled instances within so many rows of one video."""
-        starts = [np.sort(segments[:, 0]) for segments, _ in self.instances if len(segments)]
+        starts = [np.sort(segments[:, 0]) for segments, *_ in self.labels if len(segments)]
         densest = max(
             (np.searchsorted(s, s + row_length) - np.arange(len(s))).max() for s in starts
         )
@@ -42,21 +40,45 @@ class Survey:
 
     @property
     def share_of_classes_per_video(self) -> float:
-        present = [len(set(classes)) for _, classes in self.instances if len(classes)]
-        return float(np.mean(present)) / len(self.training.classes)
+        training, shares = self.training, []
+        for video, (_, classes, _) in zip(self.videos, self.labels, strict=True):
+            counts = np.unique_counts(classes).counts
+            # Classes seen only once tell how many the unlabelled rest adds (Good and Turing).
+            rest = training.rows[video] / max(1, training.labeled_rows[video]) - 1
+            shares.append((len(counts) + rest * (counts == 1).sum()) / len(training.classes))
+        return float(np.mean([min(1, share) for share in shares if share]))
 
     @cached_property
     def coexisting(self) -> np.ndarray:
         """`[classes, classes]`: whether two instances of these classes ever share a span."""
-        together = np.zeros((len(self.training.classes),) * 2, bool)
-        for segments, classes in self.instances:
+        return (
+            self._pairs(
+                lambda a, b: intersection(a, b) > SAME_SPAN * np.minimum(length(a), length(b))
+            )
+            > 0
+        )
+
+    @cached_property
+    def twins(self) -> np.ndarray:
+        """`[classes, classes]`: whether the two mark one span as a habit, and not by chance."""
+        counts = np.bincount(
+            np.concatenate([own.classes for own in self.labels]),
+            minlength=len(self.training.classes),
+        )
+        return self._pairs(lambda a, b: tiou(a, b) > EXACT_SPAN) > HABIT * np.minimum.outer(
+            counts, counts
+        )
+
+    def _pairs(self, related: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """`[classes, classes]`: how many pairs of nearby instances are so related."""
+        counts = np.zeros((len(self.training.classes),) * 2)
+        for segments, classes, _ in self.labels:
             order = segments[:, 0].argsort()
             segments, classes = segments[order], classes[order]
             for later in range(1, min(len(segments), NEIGHBOURS + 1)):
-                a, b = segments[:-later], segments[later:]
-                shared = intersection(a, b) > SAME_SPAN * np.minimum(length(a), length(b))
-                together[classes[:-later][shared], classes[later:][shared]] = True
-        return together | together.T
+                found = related(segments[:-later], segments[later:])
+                np.add.at(counts, (classes[:-later][found], classes[later:][found]), 1)
+        return counts + counts.T
 
     @cached_property
     def channel_statistics(self) -> tuple[np.ndarray, np.ndarray]:

@@ -51,9 +51,9 @@ def report(data: PackedData, given: Settings) -> Iterator[str]:
 
 def has_positive(segments: np.ndarray, rows: int, config: Config) -> np.ndarray:
     """Whether training gives each action of a whole video a point that is taught to find it."""
-    levels, radius = config.model.levels, config.loss.center_radius
+    levels, radius = config.model.pyramid, config.loss.center_radius
     taught, lengths = np.zeros(len(segments), bool), length(segments)
-    for level in range(levels):
+    for level in levels:
         # Only the points around an action's centre can suit it.
         reach = min(math.ceil(radius), (rows >> level) + 1)
         nearest = np.round(segments.mean(1) / 2**level).astype(np.int64)
@@ -114,7 +114,7 @@ def _length_warnings(training: TrainingSet, config: Config) -> Iterator[str]:
     parts = [
         (segments, has_positive(segments, int(training.rows[video]), config))
         for video in spaced(training.labeled, VIDEO_SAMPLE)
-        for segments, _ in [training.instances(video)]
+        for segments, *_ in [training.labels(video)]
         if len(segments)
     ]
     segments, taught = map(np.concatenate, zip(*parts, strict=True))

@@ -9,7 +9,7 @@ import torch
 import yaml
 from pydantic import BaseModel, NonNegativeInt, PositiveInt
 
-from dist_sstal.config import Config
+from dist_sstal.config import AS_ACTIONFORMER, Config
 from dist_sstal.errors import UserError
 from dist_sstal.formats.text import Name, Positive, checked, read_json, read_text
 from dist_sstal.model.actionformer_weights import SAME_RUN, converted_weights
@@ -148,6 +148,7 @@ def _settings(recipe: _Recipe) -> dict[str, Any]:
         "model.backbone": "cnn",
         "model.width": model.embd_dim,
         "model.levels": levels,
+        **{f"model.{key}": value for key, value in AS_ACTIONFORMER.items()},
         "model.resize": dataset.max_seq_len if resized else None,
         "model.standardize": False,
         "model.drop_path": recipe.train_cfg.droppath,

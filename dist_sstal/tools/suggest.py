@@ -15,7 +15,7 @@ from dist_sstal.plugins import Plugin
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.segments import Actions
 from dist_sstal.store.reader import PackedData
-from dist_sstal.streams.split import choose_labeled
+from dist_sstal.streams.split import Split, choose_labeled
 from dist_sstal.streams.training_set import TrainingSet
 
 
@@ -54,7 +54,7 @@ def suggest(
     ]
 
 
-def labeled_now(data: PackedData, run: RunFolder) -> np.ndarray:
+def labeled_now(data: PackedData, run: RunFolder) -> Split:
     """The videos that the run had labels for or, once the data has changed, all that have any."""
     unchanged = data.fingerprint == run.identity().data_fingerprint
     return choose_labeled(data, str(run.labeled) if unchanged else None, seed=0)

@@ -1,50 +1,89 @@
-"""Completing the user's settings by rules about the labelled videos; see docs/configuration.md."""
+"""Completing the user's settings by rules about the data; see docs/configuration.md."""
 
 import math
 
 import numpy as np
 
-from dist_sstal.config import Config, Settings, without_autos
+from dist_sstal.config import AS_ACTIONFORMER, Config, Settings, without_autos
 from dist_sstal.errors import UserError
 from dist_sstal.streams.survey import Survey
 
 LONGEST_ROW = 2304
 SHORT_ACTION = 8  # rows; moving or hiding a few would wipe out anything shorter
+WIDEST_UNET = 128
+USUAL_LANES, USUAL_STEPS, MOST_STEPS = 4, 1000, 100_000
+_TRANSFORMERS = ("heads", "window", "drop_path", "positions", "global_last_level")
+
+
+class _Recipe:
+    """The settings so far. A rule sets a key only if the user has not."""
+
+    def __init__(self, given: Settings) -> None:
+        self.settings = without_autos(given)
+        self.config = Config.of(self.settings)
+
+    def __call__(self, key: str, value: object) -> Config:
+        self.settings.setdefault(key, value)
+        self.config = Config.of(self.settings)
+        return self.config
 
 
 def resolve(given: Settings, survey: Survey, ranks: int) -> Config:
-    settings = without_autos(given)
-
-    def rule(key: str, value: object) -> Config:
-        settings.setdefault(key, value)
-        return Config.of(settings)
-
+    rule = _Recipe(given)
     if not len(survey.action_lengths):
         raise UserError(
-            "No labelled action lies within its video. Check that times are in seconds."
+            "No labelled action lies whole within its video or stretch. "
+            "Check that times are in seconds."
         )
-    training = survey.training
-    long_action = float(np.percentile(survey.action_lengths, 98))
-    instances = int(training.class_counts.sum())
+    _model(rule, survey)
+    _batch(rule, survey, ranks)
+    _augmentation(rule, survey)
+    _schedule(rule, survey)
+    _check(rule.config, ranks)
+    return rule.config
 
-    config = rule("model.levels", _within(math.ceil(math.log2(long_action / 4)), 2, 10))
-    stride = config.model.coarsest_stride
-    row_length = _within(_multiple(3 * long_action, 128), 512, max(LONGEST_ROW, 4 * stride))
-    config = rule("batch.row_length", _multiple(training.resize or row_length, stride))
-    packed = int(training.class_rates.sum() * config.batch.row_length)  # from several short videos
-    densest = max(survey.most_instances(config.batch.row_length), packed)
-    rule("batch.instances", _within(_multiple(2 * densest, 16), 16, 512))
+
+def _model(rule: _Recipe, survey: Survey) -> None:
+    training = survey.training
+    width = _power_of_two(min(2 * math.sqrt(training.class_counts.sum()), training.channels))
+    width = rule("model.width", _within(width, 64, 512)).model.width
+    wants_transformer = any(f"model.{key}" in rule.settings for key in _TRANSFORMERS)
+    backbone = "transformer" if wants_transformer or width > WIDEST_UNET else "unet"
+    light = rule("model.backbone", backbone).model.backbone == "unet"
+
+    levels = math.ceil(math.log2(_long_action(survey) / 4))
+    if light:  # it has no attention, so it needs coarse levels to see an action's neighbours
+        video = float(np.median(training.rows[training.labeled]))
+        levels = max(levels, min(6, int(math.log2(video / 8))))
+    model = rule("model.levels", _within(levels, 2, 10)).model
+    rows = _multiple(3 * _long_action(survey), 128)
+    rows = _within(rows, 512, max(LONGEST_ROW, 4 * model.coarsest_stride))
+    rows = rule("batch.row_length", model.aligned(training.resize or rows)).batch.row_length
+
+    short_action = np.percentile(survey.action_lengths, 10)
+    finest = min(int(short_action >= 3) + int(short_action >= 24), model.levels - 1)
+    light_parts = {"head": "shared", "finest_level": finest, "centering": rows // 2}
+    for key, value in (light_parts if light else AS_ACTIONFORMER).items():
+        rule(f"model.{key}", value)
+    rule("loss.center_radius", 1 if light else 1.5)
+
     rule("decode.span", LONGEST_ROW)
     config = rule("decode.detections", max(200, 3 * survey.most_instances(LONGEST_ROW)))
     rule("decode.candidates", 10 * config.decode.detections)
+
+
+def _batch(rule: _Recipe, survey: Survey, ranks: int) -> None:
+    batch = rule.config.batch
     for lanes in ("batch.labeled", "batch.unlabeled"):
-        rule(lanes, _multiple(config.batch.minimum, ranks))
+        rule(lanes, _multiple(batch.minimum, ranks))
+    packed = int(survey.training.class_rates.sum() * batch.row_length)  # from several short videos
+    densest = max(survey.most_instances(batch.row_length), packed)
+    rule("batch.instances", _within(_multiple(2 * densest, 16), 16, 512))
 
-    width = min(_power_of_two(2 * math.sqrt(instances)), _power_of_two(training.channels))
-    config = rule("model.width", _within(width, 64, 512))
-    rule("optimizer.learning_rate", 2e-3 * min(1, 64 / config.model.width))
 
-    rule("augment.drop", round(float(np.clip(math.log2(training.channels / 8) / 8, 0, 0.5)), 2))
+def _augmentation(rule: _Recipe, survey: Survey) -> None:
+    doublings = math.log2(survey.training.channels / 8)
+    rule("augment.drop", round(float(np.clip(doublings / 8, 0, 0.5)), 2))
     # Where a video shows few of the classes, its mean features tell which, and must stay.
     config = rule("augment.offset", round(survey.share_of_classes_per_video, 2))
     rule("npl.scenes", config.augment.offset >= 0.5)
@@ -52,16 +91,28 @@ def resolve(given: Settings, survey: Survey, ranks: int) -> Config:
     rule("augment.shift", 0 if gentle else 0.5)
     rule("augment.mask", 0 if gentle else 0.15)
 
-    snippets_per_step = config.batch.labeled * config.batch.row_length
-    passes = 30 * survey.video_lengths.sum() / snippets_per_step
-    config = rule("steps", _within(_multiple(passes, 100), 1000, 100_000))
-    rule("burn_in", config.steps * 2 // 5)
-    rule("optimizer.warmup", config.steps // 20)
+
+def _schedule(rule: _Recipe, survey: Survey) -> None:
+    """The control gets the same schedule, though it does not read the pool."""
+    training, batch = survey.training, rule.config.batch
+    # A larger batch has less noise, so it takes fewer and longer steps.
+    boost = math.sqrt(np.clip(batch.labeled / USUAL_LANES, 1, 16))
+    for_labels = 30 * training.labeled_rows.sum() / (batch.labeled * batch.row_length)
+    for_labels = _within(_multiple(max(for_labels, USUAL_STEPS / boost), 100), 100, MOST_STEPS)
+    burn_in = rule.config.steps if "steps" in rule.settings else for_labels
+    burn_in = rule("burn_in", burn_in * 2 // 5).burn_in
+    for_pool = 2 * training.rows[training.unlabeled].sum() / (batch.unlabeled * batch.row_length)
+    steps = rule("steps", _within(_multiple(burn_in + for_pool, 100), for_labels, MOST_STEPS)).steps
+
+    rule("optimizer.learning_rate", 2e-3 * min(1, 64 / rule.config.model.width) * boost)
+    rule("optimizer.warmup", steps // 20)
     # Pseudo labels come late, and teach little if the rate has fallen by then.
-    rule("optimizer.hold", config.steps * 2 // 3)
-    config = rule("optimizer.teacher_decay", round(1 - 10 / max(config.steps, 100), 6))
-    _check(config, ranks)
-    return config
+    rule("optimizer.hold", steps * 2 // 3)
+    rule("optimizer.teacher_decay", round(1 - 10 / max(steps, 100), 6))
+
+
+def _long_action(survey: Survey) -> float:
+    return float(np.percentile(survey.action_lengths, 98))
 
 
 def _check(config: Config, ranks: int) -> None:
@@ -74,6 +125,8 @@ def _check(config: Config, ranks: int) -> None:
     ):
         if value % divisor:
             raise UserError(f"{key} is {value}, and must be a multiple of {divisor}, {meaning}.")
+    if model.finest_level >= model.levels:
+        raise UserError(f"model.finest_level must be below model.levels, {model.levels}.")
     if model.window % 2 == 0:
         raise UserError(f"model.window is {model.window}, and must be odd.")
     if (model.positions or model.global_last_level) and not model.resize:

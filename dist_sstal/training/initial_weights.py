@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from dist_sstal.config import Config, Settings
-from dist_sstal.errors import UserError
+from dist_sstal.errors import UserError, some_of
 from dist_sstal.model.backbones.contract import Backbone
 from dist_sstal.model.card import ModelCard
 from dist_sstal.model.detector import Detector
 from dist_sstal.model.model_file import build_detector, read_model
+from dist_sstal.store.cautions import scored_videos
 from dist_sstal.store.reader import PackedData
 from dist_sstal.streams.survey import Survey
 
@@ -21,6 +23,13 @@ def inherited_settings(data: PackedData, given: Settings) -> Settings:
     path = Path(given["init"])
     card, _ = read_model(path)
     card.check_fits(data)
+    scored = scored_videos(data.index)
+    known = np.array(card.labeled_checksums, data.index.checksum.dtype)
+    if seen := [data.ids[v] for v in scored[np.isin(data.index.checksum[scored], known)]]:
+        raise UserError(
+            f"--init {path} learned the labels of {some_of(seen)}, which this run would be scored "
+            "on. Start from another model, or pack the data with other evaluation videos."
+        )
     inherited = {f"model.{key}": value for key, value in card.model.model_dump().items()}
     asked = Config.of(given).settings()
     for key, value in inherited.items():

@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections.abc import Callable
 from contextlib import closing
 from threading import Event
 
@@ -59,10 +60,7 @@ class Trainer:
             else:
                 student = initial_detector(card, parts.backbone, survey, config)
                 teacher = copy.deepcopy(student)
-            backbone = student.backbone
-            needs = Needs(
-                backbone.rows_between_videos, backbone.branches, parts.method.uses_unlabeled
-            )
+            needs = Needs(student.gap, student.backbone.branches, parts.method.uses_unlabeled)
             self.loader = Loader(survey, config, needs, self.progress.cursors)
         self.engines = Engines(student, teacher, config)
         method = parts.method(config, class_facts(survey, config, needs.gap))
@@ -76,7 +74,13 @@ class Trainer:
             self.step.load_state_dict({name: stored[name] for name in self.step.state_dict()})
 
     @collectives.in_contact()
-    def fit(self, folder: RunFolder, tracker: Tracker | None, warned: Event) -> None:
+    def fit(
+        self,
+        folder: RunFolder,
+        tracker: Tracker | None,
+        warned: Event,
+        after_burn_in: Callable[[], None],
+    ) -> None:
         config, run_step = self.config, runner(self.step, self.config)
         self._began = time.monotonic() - self.progress.seconds
         first_step = self.progress.step + 1
@@ -86,6 +90,8 @@ class Trainer:
                     loaded = next(batches)
                 outcome = run_step(loaded.batch, rates_at(step, config))
 
+                if step == config.burn_in < config.steps:
+                    after_burn_in()
                 last = step == config.steps
                 stop = collectives.any_rank(warned.is_set()) and not last
                 if step % config.log_every == 0 or last:

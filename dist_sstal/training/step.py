@@ -49,7 +49,7 @@ class Step(nn.Module):
 
         # The teacher
         teaching = self._teach(features, batch) if batch.teacher_views else None
-        points = Points.of(batch.view.crop, config.model.levels)
+        points = Points.of(batch.view.crop, config.model.pyramid)
         taught = syllabus(batch, teaching, points, self.classes, config)
         self._count(batch, taught, rates)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from dist_sstal.augment.views import at_positions, carry, show
 from dist_sstal.config import Config
 from dist_sstal.methods.contract import Teaching
-from dist_sstal.model.head.points import Points, level_sizes
+from dist_sstal.model.head.points import Points
 from dist_sstal.model.head.targets import Targets, assign, one_hot
 from dist_sstal.streams.batch import Batch, Instances, Supervision, take
 
@@ -28,10 +28,10 @@ def syllabus(
     if teaching:
         taught = slice(len(scores) - len(teaching.scores), None)
         labels, truth = _with_pseudo_labels(labels, truth, teaching, batch.supervision, taught)
-        same = _teachers_points(batch, points, taught, config.model.levels)
+        same = _teachers_points(batch, points, taught)
         scores[taught] = at_positions(teaching.scores, same)
     shown = labels._replace(segments=carry(labels.segments, batch.view.from_source))
-    targets = assign(points, shown, classes, config.model.levels, config.loss.center_radius, truth)
+    targets = assign(points, shown, classes, config.loss.center_radius, truth)
     kind = show(batch.supervision, batch.view)[:, points.time.long()] * (points.crop > 0)
     kinds = torch.stack([kind == Supervision.LABELED, kind == Supervision.UNLABELED], -1)
     return Syllabus(targets, scores, kinds.float())
@@ -58,9 +58,7 @@ def _with_pseudo_labels(
     return Instances(*map(filled, labels, pseudo, strict=True)), filled(truth, teaching.truth)
 
 
-def _teachers_points(batch: Batch, points: Points, taught: slice, levels: int) -> Tensor:
+def _teachers_points(batch: Batch, points: Points, taught: slice) -> Tensor:
     """For each of the student's points, the teacher's on the same level that saw that moment."""
     time = show(batch.teacher_views[0].from_source.mean(-1), take(batch.view, taught))
-    sizes = level_sizes(time.shape[1], levels)
-    first = torch.cat([points.level.new_full((n,), sum(sizes[:at])) for at, n in enumerate(sizes)])
-    return first + (time[:, points.time.long()].round() / points.stride).long()
+    return points.at(points.level, (time[:, points.time.long()].round() / points.stride))

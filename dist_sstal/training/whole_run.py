@@ -13,11 +13,12 @@ from dist_sstal.cluster.joining import describe, join_ranks
 from dist_sstal.cluster.preemption import saving_on_interrupt
 from dist_sstal.config import Config, Settings, without_autos
 from dist_sstal.errors import UserError, some_of
+from dist_sstal.model.detector import Detector
 from dist_sstal.model.model_file import build_detector
 from dist_sstal.packing.synthetic import write_synthetic
 from dist_sstal.runs import checkpoints
 from dist_sstal.runs.folder import RunFolder
-from dist_sstal.runs.results import Result, deliver, model_card
+from dist_sstal.runs.results import Result, deliver, model_card, note_burn_in
 from dist_sstal.runs.tracking import Tracker
 from dist_sstal.store.cautions import cautions, scored_videos
 from dist_sstal.store.contents import Contents
@@ -45,7 +46,7 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
         with collectives.together():
             if main:
                 stack.enter_context(folder.locked())
-                run = (config, data.fingerprint, [data.ids[v] for v in survey.training.labeled])
+                run = (config, data.fingerprint, survey.training.split.listing(data))
                 folder.check_same_run(*run)
                 folder.begin(*run, chosen=without_autos(given))
         _describe(survey.training, config, parts)
@@ -62,17 +63,24 @@ def train(out: Path, given: Settings, warned: Event | None = None) -> Result | N
             if main:
                 tracker = Tracker(folder, config, trainer.progress.step)
                 stack.enter_context(closing(tracker))
+
+        def teacher() -> Detector:
+            return build_detector(
+                card, trainer.engines.weights(trainer.engines.teacher), parts.backbone
+            )
+
+        def after_burn_in() -> None:
+            if parts.method.uses_unlabeled and len(survey.training.unlabeled):
+                note_burn_in(card, teacher(), survey.training, config, folder)
+
         try:
             with saving_on_interrupt(warned := warned or Event()):
-                trainer.fit(folder, tracker, warned)
+                trainer.fit(folder, tracker, warned, after_burn_in)
         except torch.OutOfMemoryError as error:
             advice = "Try --runtime.accumulate 2 or --runtime.recompute true."
             raise UserError(f"The GPU is out of memory. {advice}") from error
 
-        weights = trainer.engines.weights(trainer.engines.teacher)
-        result = deliver(
-            card, build_detector(card, weights, parts.backbone), survey.training, config, folder
-        )
+        result = deliver(card, teacher(), survey.training, config, folder)
         if tracker and result:
             tracker.show({"step": config.steps} | {k: result[k] for k in ("mAP", "average_mAP")})
         return result
@@ -116,6 +124,13 @@ def _describe(training: TrainingSet, config: Config, parts: Parts) -> None:
         f"{len(training.unlabeled):,} unlabelled videos, {len(training.classes):,} classes."
     )
     say(describe(config.precision))
+    if parts.method.uses_unlabeled and (pool := training.rows[training.unlabeled].sum()):
+        batch, steps = config.batch, max(0, config.steps - config.burn_in)
+        passes = steps * batch.unlabeled * batch.row_length / pool
+        amount = (
+            f"about {passes:.0f} times" if passes >= 1.5 else f"in part: about {min(passes, 1):.0%}"
+        )
+        say(f"In {config.steps:,} steps, the run reads the unlabelled videos {amount}.")
     absent = sorted(set(data.manifest.classes) - set(training.classes))
     if absent and not config.model.class_agnostic:
         say(f"No labelled video shows {some_of(absent)}, so the model cannot learn to find them.")

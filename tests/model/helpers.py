@@ -2,7 +2,7 @@
 
 import torch
 
-from dist_sstal.config import Decode, Model
+from dist_sstal.config import AS_ACTIONFORMER, Decode, Model
 from dist_sstal.model.card import ModelCard
 
 CHANNELS = 5
@@ -10,6 +10,7 @@ ARCHITECTURES = {
     "transformer": {},
     "cnn": {"backbone": "cnn"},
     "maxpool": {"backbone": "maxpool"},
+    "unet": {"backbone": "unet", "head": "shared", "finest_level": 1, "centering": 16},
     "global": {"positions": True, "global_last_level": True},
 }
 
@@ -20,7 +21,11 @@ def decoding(**settings):
 
 def small_card(decode=None, **model):
     return ModelCard(
-        model=Model(**{"width": 16, "levels": 3, "heads": 2, "window": 5} | model),
+        model=Model(
+            **AS_ACTIONFORMER
+            | {"backbone": "transformer", "width": 16, "levels": 3, "heads": 2, "window": 5}
+            | model
+        ),
         decode=decode or decoding(),
         channels=CHANNELS,
         classes=["a", "b", "c"],

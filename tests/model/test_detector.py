@@ -9,8 +9,8 @@ from torch.testing import assert_close
 
 from dist_sstal.config import Config, read_settings
 from dist_sstal.model.backbones import find_backbone
-from dist_sstal.model.decoding import decode
-from dist_sstal.model.detector import Detector, Prediction
+from dist_sstal.model.decoding import Candidates, best_pairs
+from dist_sstal.model.detector import Detector
 from dist_sstal.model.head.points import Points
 from dist_sstal.model.model_file import build_detector
 from tests.model.helpers import ARCHITECTURES, CHANNELS, crop_of, small_card, stirred
@@ -21,7 +21,7 @@ each_architecture = pytest.mark.parametrize("model", ARCHITECTURES.values(), ids
 def outputs_of(detector, x, crop, row, number):
     """One video's logits and segments, the latter from its own start."""
     logits, segments, _ = detector(x, crop)
-    own = Points.of(crop, detector.config.levels).crop[row] == number
+    own = Points.of(crop, detector.config.pyramid).crop[row] == number
     start = (crop[row] == number).nonzero().min()
     return logits[row, own], segments[row, own] - start
 
@@ -60,7 +60,7 @@ def test_a_video_is_the_same_alone_and_among_others(model, length):
 def test_only_a_global_last_level_sees_the_far_end():
     x, crop = torch.randn(1, 128, CHANNELS), crop_of(128, (0, 128))[None]
     changed = torch.cat([x[:, :-8], -x[:, -8:]], 1)
-    first = Points.of(crop, 3).time == 0
+    first = Points.of(crop, range(3)).time == 0
     for is_global in (False, True):
         detector = stirred(build_detector(small_card(global_last_level=is_global)))
         moved = (detector(x, crop).logits != detector(changed, crop).logits)[0, first].any(1)
@@ -111,10 +111,10 @@ def test_the_thumos14_model_has_actionformers_parameter_count():
     assert sum(parameter.numel() for parameter in detector.parameters()) == 29_251_612
 
 
-def test_decoding_ranks_pairs_of_point_and_class_and_skips_padding():
+def test_decoding_ranks_pairs_of_point_and_class():
     scores = torch.tensor([[[0.2, 0.6], [0.9, 0.9], [0.7, 0.1]]])
     segments = torch.tensor([[[0.0, 1], [2, 3], [4, 5]]])
-    best = decode(Prediction(scores.logit(), segments), torch.tensor([[True, False, True]]), 3)
+    best = Candidates(*best_pairs(scores * torch.tensor([[1], [0], [1]]), segments, 3))
     assert_close(best.scores, torch.tensor([[0.7, 0.6, 0.2]]))
     assert best.classes.tolist() == [[0, 1, 0]]
     assert best.segments.tolist() == [[[4, 5], [0, 1], [0, 1]]]

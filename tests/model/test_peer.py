@@ -8,7 +8,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 import yaml
-from dist_sstal.cli.convert import convert
 from torch.testing import assert_close
 
 from benchmarks.programs import peer
@@ -92,7 +91,7 @@ def test_outputs_agree_beyond_the_reach_of_its_padding(pair, architecture, rows,
 
     x = F.pad(features, (0, 0, 0, -rows % 32))[None]
     crop = crop_of(x.shape[1], (0, rows))[None]
-    prediction, points = ours(x, crop), Points.of(crop, 6)
+    prediction, points = ours(x, crop), Points.of(crop, range(6))
     own, far = (points.crop[0] > 0) & (points.time < compared), time < compared
     assert (distances[far] > 0).any(0).all()
     assert_close(prediction.logits[0, own], logits[far], atol=1e-4, rtol=0)

@@ -20,8 +20,8 @@ def assigned(instances, crop):
         torch.tensor([column]) for column in zip(*instances, strict=True)
     )
     slots = Instances(torch.stack([start, end], -1).float(), classes, weight.float(), ignored)
-    points = Points.of(crop[None], len(RANGES))
-    return points, Targets(*(part[0] for part in assign(points, slots, CLASSES, len(RANGES), 1.5)))
+    points = Points.of(crop[None], range(len(RANGES)))
+    return points, Targets(*(part[0] for part in assign(points, slots, CLASSES, 1.5)))
 
 
 def positives(*instances):

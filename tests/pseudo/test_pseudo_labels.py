@@ -10,17 +10,22 @@ from dist_sstal.model.decoding import Candidates
 from dist_sstal.model.head.targets import Targets
 from dist_sstal.pseudo.filter import keep, thresholds
 from dist_sstal.pseudo.gather import Bank
-from dist_sstal.pseudo.rank import SPREAD_PENALTY, Ranked, rank
+from dist_sstal.pseudo.rank import SPREAD_PENALTY, Ranked, Relations, rank
 
-APART = torch.zeros(2, 2, dtype=torch.bool)
+NEVER, OTHERS = torch.zeros(2, 2, dtype=torch.bool), ~torch.eye(2, dtype=torch.bool)
+APART, OVERLAPPING, TWINS = (
+    Relations(NEVER, NEVER),
+    Relations(OTHERS, NEVER),
+    Relations(OTHERS, OTHERS),
+)
 
 
-def rank_row(rows, coexisting=APART, **config):
+def rank_row(rows, relations=APART, **config):
     """Rank one row of (start, end, class, score)."""
     table = torch.tensor([rows], dtype=torch.float32)
     classes = table[..., 2].long()
     candidates = Candidates(table[..., :2], classes, table[..., 3], classes)
-    return rank(candidates, coexisting, len(rows), Npl(**config))
+    return rank(candidates, relations, len(rows), Npl(**config))
 
 
 def ranked(*arguments, **config):
@@ -39,8 +44,16 @@ def test_a_label_is_the_mean_of_those_that_agree_and_their_spread_lowers_it():
 def test_classes_compete_for_a_span_unless_they_were_seen_together():
     rows = [(10, 30, 0, 0.8), (10, 30, 1, 0.6), (12, 16, 0, 0.4)]
     assert ranked(rows) == [[10, 30, 0, 0.8]]
-    assert ranked(rows, ~torch.eye(2, dtype=torch.bool)) == [[10, 30, 0, 0.8], [10, 30, 1, 0.6]]
-    assert ranked(rows, torch.eye(2, dtype=torch.bool)) == [[10, 30, 0, 0.8], [12, 16, 0, 0.4]]
+    assert ranked(rows, TWINS) == [[10, 30, 0, 0.8], [10, 30, 1, 0.6]]
+    assert ranked(rows, Relations(~OTHERS, NEVER)) == [[10, 30, 0, 0.8], [12, 16, 0, 0.4]]
+
+
+def test_classes_that_overlap_by_chance_compete_only_for_the_very_same_span():
+    rows = [(10, 30, 0, 0.8), (10, 30, 1, 0.7), (16, 36, 1, 0.6)]
+    assert ranked(rows, OVERLAPPING, rank=False) == [[10, 30, 0, 0.8], [16, 36, 1, 0.6]]
+    labels = rank_row([rows[0], rows[2]], OVERLAPPING)
+    truth = keep(labels, torch.tensor([0.4, 0.3]), OVERLAPPING, Npl()).truth
+    assert truth.flatten().tolist() == pytest.approx([64 / 65, 0, 0, 64 / 65])
 
 
 def test_a_beaten_candidate_beats_nobody():
@@ -54,7 +67,7 @@ def bank_of(*steps, keeps=5):
     for classes, quality in steps:
         quality = torch.tensor([quality], dtype=torch.float32)
         bank.gather(
-            Ranked(None, torch.tensor([classes]), quality, quality, None), torch.tensor([100])
+            Ranked(None, torch.tensor([classes]), quality, quality, None, None), torch.tensor([100])
         )
     return bank
 
@@ -92,8 +105,8 @@ def test_soft_labels_follow_the_margin_and_are_shared_among_rivals():
 
 @pytest.mark.parametrize(("soft", "score"), [(True, 64 / 65), (False, 1)])
 def test_classes_seen_together_are_both_taught_by_either_label(soft, score):
-    together = ~torch.eye(2, dtype=torch.bool)
-    labels = rank_row([(0, 9, 0, 0.8), (0, 10, 1, 0.6)], together)
+    together = TWINS
+    labels = rank_row([(0, 50, 0, 0.8), (0, 51, 1, 0.6)], together)
     truth = keep(labels, torch.tensor([0.4, 0.3]), together, Npl(soft=soft)).truth
     assert truth.flatten().tolist() == pytest.approx([score] * 4)
 

@@ -9,8 +9,10 @@ from tests.helpers import prepared
 
 
 def test_worked_example(tiny_data):
-    training = prepared(tiny_data)[0].training
-    segments, classes = training.instances(0)
+    training = prepared(tiny_data, {"labeled": ["v1", "v2", "v3", "v4", "v5", "v6", "v7"]})[
+        0
+    ].training
+    segments, classes, _ = training.hidden_labels(0)
     start, end = segments[0] + 32
     shortened = [start, start + 0.8 * (end - start)]
     labels = [shortened, shortened, segments[1] + 32, segments[2] + 32, segments[3] + 32]

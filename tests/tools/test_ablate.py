@@ -38,6 +38,9 @@ def test_parts_add_up_to_the_tables_and_finished_runs_are_skipped(tiny_data, tmp
     assert len({path.read_text() for path in tmp_path.glob("runs/base/*/labeled.txt")}) == 2
     assert "other seed" in refusal(ablate, "--seed", "5")
 
+    ablate("--npl.weight", "2", "--optimizer.hold", "8")  # what the defaults come to
+    assert "other npl.weight" in refusal(ablate, "--npl.weight", "1")
+
     record = json.loads((tmp_path / "ablation.json").read_text())
     del record["npl.scenes"]  # as a release without that setting wrote it
     (tmp_path / "ablation.json").write_text(json.dumps(record))

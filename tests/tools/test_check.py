@@ -49,7 +49,11 @@ def test_sound_data_is_described_without_warnings(checked):
     ("actions", "settings", "warning"),
     [
         ([("run", 200, 204)], {"model.resize": 256}, "2 of 6 labelled actions fall between"),
-        ([("run", 201, 203)], {"loss.center_radius": 0.4}, "get no positive point: shorter"),
+        (
+            [("run", 201, 203)],
+            {"loss.center_radius": 0.4, "model.backbone": "cnn"},
+            "get no positive point: shorter",
+        ),
         ([("run", 1000, 1400)], {"model.levels": 2}, "1 of 6 labelled actions are too long"),
         ([("run", 1000, 1600)], {"batch.row_length": 512}, "1 of 6 labelled actions never fit"),
         ([], {"batch.instances": 2}, "A row can hold 5 actions"),
@@ -99,7 +103,11 @@ def test_positives_agree_with_plain_loops():
     segments[:10] = segments[10:20]  # two classes on one span
     classes = np.arange(150) % 3
     expected = by_loops(segments.tolist(), classes, 197, 4, 1.5)
-    found = has_positive(segments, 197, Config.of({"model.levels": 4}))
+    found = has_positive(
+        segments,
+        197,
+        Config.of({"model.levels": 4, "model.finest_level": 0, "loss.center_radius": 1.5}),
+    )
     assert found.tolist() == expected and 30 < sum(expected) < 120
 
 

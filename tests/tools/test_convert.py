@@ -8,7 +8,7 @@ import torch
 import yaml
 
 from dist_sstal import convert
-from dist_sstal.config import Decode, Model
+from dist_sstal.config import AS_ACTIONFORMER, Decode, Model
 from dist_sstal.errors import UserError
 from dist_sstal.model.model_file import load_model
 
@@ -129,7 +129,15 @@ def test_the_card_keeps_classes_time_base_and_decoding():
     card, _ = converted()
     assert card.classes == ["run", "jump", "dive"]
     assert (card.channels, card.stride, card.window, card.fps) == (CHANNELS, 4, 16, 30)
-    assert card.model == Model(width=WIDTH, levels=LEVELS, heads=2, window=9, standardize=False)
+    assert card.model == Model(
+        **AS_ACTIONFORMER,
+        backbone="transformer",
+        width=WIDTH,
+        levels=LEVELS,
+        heads=2,
+        window=9,
+        standardize=False,
+    )
     assert card.decode == Decode(
         min_score=0.002, candidates=70, detections=30, sigma=0.4, span=None, snap=False, vote=0
     )

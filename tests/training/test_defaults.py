@@ -11,6 +11,7 @@ from dist_sstal.store.reader import PackedData
 from dist_sstal.store.writer import Video
 from dist_sstal.streams.class_facts import class_rates_in_rows
 from dist_sstal.streams.rows import row_labels
+from dist_sstal.streams.split import choose_labeled
 from dist_sstal.streams.survey import Survey
 from dist_sstal.streams.training_set import TrainingSet
 from dist_sstal.training.defaults import resolve
@@ -28,7 +29,7 @@ def video(number, rows, spans, labels):
 
 def survey_of(folder, videos):
     data = PackedData(pack_videos(folder / "data", videos))
-    return Survey(TrainingSet(data, data.videos(Role.LABELED), Config().model))
+    return Survey(TrainingSet(data, choose_labeled(data, None, 0), Config().model))
 
 
 def test_short_clips_get_a_shallow_pyramid_and_gentle_augmentation(tmp_path):
@@ -58,8 +59,8 @@ def test_quotas_follow_what_unlabelled_rows_really_hold(tmp_path):
     survey, config = prepared(data, {"labeled": "0.5", "burn_in": 0, "steps": 150})
     batches = loader_of(survey, config).batches(1)
     crops = [crop for loaded in batches for row in loaded.unlabeled_crops for crop in row]
-    _, classes, whole = row_labels(crops, survey.training)
-    middle, opening = np.bincount(classes[whole]) / sum(crop.rows for crop in crops)
+    _, classes, cut = row_labels(crops, survey.training.hidden_labels)
+    middle, opening = np.bincount(classes[~cut]) / sum(crop.rows for crop in crops)
     assert opening < middle / 2
     assert class_rates_in_rows(survey, config, config.model.coarsest_stride) == pytest.approx(
         [middle, opening], rel=0.25
@@ -89,3 +90,29 @@ def test_the_rate_rises_holds_and_falls(hold, shares):
     config = Config.of(settings | {"steps": 6, "optimizer.teacher_decay": 0.9})
     rates = [rates_at(step, config).learning.item() for step in range(1, 7)]
     assert rates == pytest.approx(shares, abs=1e-3)
+
+
+def test_the_light_backbone_is_the_default_unless_a_setting_needs_attention(tiny_data):
+    light, named = (prepared(tiny_data, given)[1].model for given in ({}, {"model.window": 9}))
+    assert (light.backbone, light.head, light.centering) == ("unet", "shared", 64)
+    assert (named.backbone, named.head, named.centering) == ("transformer", "separate", 0)
+    assert prepared(tiny_data, {"model.width": 256})[1].model.backbone == "transformer"
+
+
+def test_steps_follow_a_large_pool_and_a_large_batch(tmp_path):
+    survey = survey_of(tmp_path, [video(0, 600, [(100, 120)], "a")])
+    usual, wide = (resolve({}, survey, ranks) for ranks in (1, 16))
+    assert (usual.steps, usual.burn_in, usual.optimizer.learning_rate) == (1000, 400, 0.002)
+    assert (wide.steps, wide.burn_in, wide.optimizer.learning_rate) == (500, 200, 0.004)
+    survey.training.unlabeled = np.zeros(10_240, int)  # 3,000 steps of four rows of 512
+    large = resolve({}, survey, ranks=1)
+    assert (large.steps, large.burn_in) == (400 + 2 * 3000, 400)
+
+
+def test_a_pair_of_classes_is_twins_only_if_it_often_shares_a_span(tmp_path):
+    spans = [(start, start + 10) for start in range(0, 200, 20)]
+    chance = [spans[0], *((start + 3, end + 6) for start, end in spans[1:])]
+    labels = "a" * 10 + "b" * 5 + "c" * 10
+    survey = survey_of(tmp_path, [video(0, 220, spans + spans[5:] + chance, labels)])
+    assert np.argwhere(survey.twins).tolist() == [[0, 1], [1, 0]]
+    assert survey.coexisting.sum() == 6

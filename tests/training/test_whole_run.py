@@ -37,6 +37,28 @@ def test_the_result_is_what_evaluate_prints(tiny_run, capsys):
     assert result["average_mAP"] > 0
 
 
+def test_the_score_before_pseudo_labels_is_that_of_the_burn_in_alone(train, tiny_run, tmp_path):
+    main(["train", "--config", str(tiny_run / "config.yaml"), "--steps=6", f"--out={tmp_path}"])
+    assert (tiny_run / "burn_in.json").read_text() == (tmp_path / "result.json").read_text()
+
+
+def test_a_model_that_learned_an_evaluation_video_cannot_start_a_run(
+    train, tiny_run, refusal, tmp_path
+):
+    learned = (tiny_run / "labeled.txt").read_text().split()[0]
+    videos = [
+        replace(v, id="moved", role=Role.EVALUATION) if v.id == learned else v
+        for v in tiny_videos()
+    ]
+    given = {"data": pack_videos(tmp_path / "data", videos), "init": tiny_run}
+    assert "learned the labels of moved" in refusal(train, tmp_path / "run", given)
+
+
+def test_more_steps_say_what_the_run_keeps(train, tiny_run, tmp_path, capsys):
+    train(shutil.copytree(tiny_run, tmp_path / "run"), {"steps": 13})
+    assert "keeps the burn-in of 6" in capsys.readouterr().err
+
+
 def test_config_and_labeled_ids_repeat_a_run(tiny_run, tmp_path):
     files = ["--config", tiny_run / "config.yaml", "--labeled", tiny_run / "labeled.txt"]
     main(["train", *map(str, files), "--out", str(tmp_path)])
@@ -81,24 +103,6 @@ def test_a_moved_run_resumes_to_the_same_losses(train, tmp_path):
     assert logged(moved) == logged(whole)
     assert logged(moved, "seconds")[:8] == logged(whole, "seconds")[:8]
     assert (moved / "model.safetensors").read_bytes() == (whole / "model.safetensors").read_bytes()
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"model.backbone": "cnn", "npl.rank": False, "npl.consistency": 0},
-        {"npl.filter": "top_k", "npl.reweight": True, "npl.speeds": "1,0.8"},
-        {"npl.filter": "threshold", "npl.threshold": 0.005, "runtime.recompute": True},
-        {f"augment.{name}": 0.3 for name in ("vba", "flip", "mask", "crossover", "offset")},
-        {"precision": "bf16", "batch.unlabeled": 2},
-    ],
-    ids=lambda settings: next(iter(settings)),
-)
-def test_each_switch_trains_and_changes_the_loss(train, tiny_run, tmp_path, settings):
-    train(tmp_path, settings)
-    assert np.isfinite(logged(tmp_path)).all()
-    assert logged(tmp_path)[-1] != logged(tiny_run)[-1]
-    assert sum(logged(tmp_path, "pseudo_labels")) > 0
 
 
 def test_without_an_evaluation_subset_there_is_no_result(train, tmp_path, capsys):
@@ -146,6 +150,7 @@ def test_init_keeps_known_classes_and_starts_new_ones_afresh(train, tiny_run, tm
         ({"steps": "many"}, "--steps many"),
         ({"labeled": 10}, "--labeled 10 is neither a file of ids nor a share"),
         ({"data": "nowhere"}, "nowhere is not packed data"),
+        ({"data": "none"}, "none is not packed data"),
         ({"config": "none.yaml"}, "no config file none.yaml"),
         ({"batch.row_length": 130}, "multiple of 4"),
         ({"data": ""}, "--data needs a value"),

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from dist_sstal.config import Model
+from dist_sstal.config import AS_ACTIONFORMER, Model
 from dist_sstal.errors import UserError
 from dist_sstal.model.backbones import find_backbone
 from dist_sstal.model.backbones.contract import Backbone
@@ -19,7 +19,9 @@ def check_backbone(backbone: Plugin, width: int = 32, levels: int = 4, **setting
 
     `settings` are further keys of the `model` section, such as `window`.
     """
-    config = Model.model_validate({"width": width, "levels": levels} | settings)
+    config = Model.model_validate(
+        AS_ACTIONFORMER | {"width": width, "levels": levels} | settings
+    ).of_backbone
     kind = find_backbone(backbone)
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.manual_seed(0)

@@ -50,5 +50,5 @@ class Backbone(nn.Module):
         return block(*inputs)
 
     def block_types(self) -> list[type[nn.Module]]:
-        """The modules whose weights ZeRO 3 gathers in one piece."""
-        return [type(self)]
+        """The modules whose weights ZeRO 3 gathers in one piece. Each must return one tensor."""
+        return []

@@ -8,9 +8,9 @@ from dist_sstal.model.layers import Conv, ConvNormRelu
 class Head(nn.Module):
     reach = 3  # positions of a level
 
-    def __init__(self, width: int, outputs: int, bias: float) -> None:
+    def __init__(self, width: int, outputs: int, bias: float, hidden: int) -> None:
         super().__init__()
-        self.hidden = nn.ModuleList(ConvNormRelu(width, width) for _ in range(2))
+        self.hidden = nn.ModuleList(ConvNormRelu(width, width) for _ in range(hidden))
         self.output = Conv(width, outputs, bias=bias)
 
     def forward(self, x: Tensor, crop: Tensor) -> Tensor:

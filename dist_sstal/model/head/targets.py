@@ -1,5 +1,6 @@
 """What each point should predict."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -20,39 +21,65 @@ class Targets(NamedTuple):
 
 
 def assign(
-    points: Points,
-    instances: Instances,
-    classes: int,
-    levels: int,
-    radius: float,
-    truth: Tensor | None = None,
+    points: Points, instances: Instances, classes: int, radius: float, truth: Tensor | None = None
 ) -> Targets:
     """Match points near an instance's centre, on the level that fits it. The shortest one wins.
 
     `truth` is `[rows, slots, classes]`, the scores to teach in place of a 1 for the class.
     """
-    time, segments = points.time[:, None], instances.segments[:, None]
-    real = (points.crop > 0).unsqueeze(-1)
-    inside = (segments[..., 0] < time) & (time < segments[..., 1])  # [rows, points, slots]
-    fits = suits(time, points.level[:, None], segments, levels, radius)
-    fits &= real & (instances.weight[:, None] > 0)
+    slots, near = instances.weight.shape[1], _near_centres(points, instances.segments, radius)
+    fits = suits(
+        points.time[near], points.level[near], instances.segments[:, :, None], points.levels, radius
+    )
+    fits &= (instances.weight > 0).unsqueeze(-1)
+    fits &= points.crop.gather(1, near.flatten(1)).view_as(near) > 0
 
-    lengths = torch.where(fits, length(instances.segments)[:, None], torch.inf)
-    shortest, slot = lengths.min(-1)
-    winners = fits & (lengths <= shortest.unsqueeze(-1) + SAME_LENGTH)
-    named = one_hot(instances.classes, classes)
-    scores = (winners.float() @ (named if truth is None else truth)).clamp(max=1)
-    doubtful = (inside & instances.ignored[:, None]).float() @ named > 0
+    def least(values: Tensor, among: Tensor) -> Tensor:
+        """For each point, the least of the values that instances offer it."""
+        offered = torch.where(among, values, torch.inf).flatten(1)
+        unmatched = offered.new_full(points.crop.shape, torch.inf)
+        return unmatched.scatter_reduce_(1, near.flatten(1), offered, "amin")
+
+    lengths = length(instances.segments).unsqueeze(-1)
+    shortest = least(lengths, fits)
+    excess = lengths - shortest.gather(1, near.flatten(1)).view_as(near)
+    numbers = torch.arange(slots, device=near.device).float().unsqueeze(-1)
+    slot = least(numbers, fits & (excess == 0)).nan_to_num(posinf=0).long()
+
+    truth = one_hot(instances.classes, classes) if truth is None else truth
+    won = ((fits & (excess <= SAME_LENGTH)).unsqueeze(-1) * truth.unsqueeze(2)).flatten(1, 2)
+    scores = truth.new_zeros(*points.crop.shape, classes)
+    scores.scatter_reduce_(1, near.flatten(1).unsqueeze(-1).expand_as(won), won, "amax")
 
     weight = instances.weight.gather(1, slot) * shortest.isfinite()
-    negative = ~doubtful & real
+    doubtful = covered(points, instances, instances.ignored.float(), classes).clamp(max=1)
+    negative = (1 - doubtful) * (points.crop > 0).float().unsqueeze(-1)
     return Targets(
         classes=scores,
-        class_weight=torch.where(scores > 0, weight.unsqueeze(-1), negative),
+        class_weight=negative.lerp(weight.unsqueeze(-1), scores.sign()),
         segments=instances.segments.take_along_dim(slot.unsqueeze(-1), 1),
         weight=weight,
         slot=slot,
     )
+
+
+def _near_centres(points: Points, segments: Tensor, radius: float) -> Tensor:
+    """`[rows, slots, n]`: the few points of each level that may lie within an instance's radius."""
+    level = torch.arange(points.levels.start, points.levels.stop, device=segments.device)[:, None]
+    steps = torch.arange(1, math.ceil(min(2 * radius, points.row_length)) + 1, device=level.device)
+    before = (segments.mean(-1)[..., None, None] / 2.0**level - radius).floor().clamp(min=-1)
+    return points.at(level, before + steps).flatten(2)
+
+
+def covered(points: Points, instances: Instances, amounts: Tensor, classes: int) -> Tensor:
+    """`[rows, points, classes]`: the sum of `amounts` over the instances that a point lies in."""
+    start, end = instances.segments.unbind(-1)
+    first, stop = (edge.clamp(0, points.row_length).long() for edge in (start + 1, end.ceil()))
+    changes = amounts.new_zeros(len(amounts), classes, points.row_length + 1)
+    for edge, sign in ((first, 1), (stop.maximum(first), -1)):
+        place = instances.classes * (points.row_length + 1) + edge
+        changes.flatten(1).scatter_add_(1, place, sign * amounts)
+    return changes.cumsum(2).mT.index_select(1, points.time.long())
 
 
 def one_hot(numbers: Tensor, count: int) -> Tensor:

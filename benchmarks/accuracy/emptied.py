@@ -14,7 +14,7 @@ from dist_sstal.streams.split import choose_labeled
 
 
 def videos(data: PackedData, labeled: str) -> Iterator[Video]:
-    hidden = np.setdiff1d(data.videos(Role.LABELED), choose_labeled(data, labeled, seed=0))
+    hidden = np.setdiff1d(data.videos(Role.LABELED), choose_labeled(data, labeled, seed=0).videos)
     for video, name in enumerate(data.ids):
         features, actions = data.features(video), data.actions(video)
         if video in hidden[::2]:
@@ -30,7 +30,7 @@ def videos(data: PackedData, labeled: str) -> Iterator[Video]:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m benchmarks.emptied", description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks.accuracy.emptied", description=__doc__)
     parser.add_argument("data")
     parser.add_argument("labeled", help="the file of ids that keep their labels")
     parser.add_argument("out", type=Path)

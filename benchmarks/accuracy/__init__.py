@@ -1,0 +1,1 @@
+"""How accurate training is on real data, beside its control."""

@@ -1,0 +1,74 @@
+"""Train NPL, its control and others on several sets and splits, and print the table of scores.
+
+Finished runs are skipped and unfinished ones resume. Further flags, as --steps=500, go to train.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.accuracy.burn_in import finished
+from benchmarks.accuracy.sets import REAL, SETS
+from dist_sstal.config import Settings
+
+# Each run's heading, and what it changes after the burn-in.
+RUNS: dict[str, tuple[str, Settings]] = {
+    "control": ("Control", {"method": "supervised"}),
+    "npl": ("NPL", {}),
+    "all": ("All labels", {"method": "supervised"}),
+    "top_k": ("Global top K", {"npl.filter": "top_k"}),
+    "threshold": ("Threshold 0.3", {"npl.filter": "threshold"}),
+    "unbalanced": ("Without balancing", {"npl.balance": False}),
+    "no_scenes": ("Without scenes", {"npl.scenes": False}),
+}
+type Results = dict[tuple[str, str], list[dict[str, Any]]]  # by set and run, for each split
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.accuracy", description=__doc__)
+    add = parser.add_argument
+    add("--data", type=Path, required=True, help="the folder with hapt/, 50salads/ and the rest")
+    add("--out", type=Path, required=True, help="the folder for packed data and runs")
+    add("--sets", nargs="+", choices=SETS, default=[*REAL, "overlap"])
+    add("--runs", nargs="+", choices=RUNS, default=["control", "npl", "all"])
+    add("--splits", nargs="+", type=int, default=[0, 1, 2], help="each is also the seed")
+    flags, rest = parser.parse_known_args()
+    given = dict(word.removeprefix("--").split("=", 1) for word in rest)
+    results = {
+        (name, run): [
+            result(flags.data, flags.out / name, name, run, split, given)
+            for split in (flags.splits[:1] if run == "all" else flags.splits)
+        ]
+        for name in flags.sets
+        for run in flags.runs
+    }
+    text = table(results, flags.sets, flags.runs)
+    (flags.out / "table.md").write_text(text)
+    print(text)
+
+
+def result(data: Path, out: Path, name: str, run: str, split: int, given: Settings) -> dict:
+    if not (packed := out / "data").exists():
+        SETS[name].pack(data, packed)
+    settings = {"data": str(packed), "seed": split} | given
+    if run != "all":
+        settings["labeled"] = SETS[name].labeled(data, split)
+    folder = out / (f"split{split}" if run != "all" else "all")
+    return finished(folder / run, folder / "burn-in", settings, RUNS[run][1])
+
+
+def table(results: Results, sets: list[str], runs: list[str]) -> str:
+    def cell(scored: list[dict[str, Any]]) -> str:
+        scores = [one["average_mAP"] for one in scored]
+        each = ", ".join(f"{score:.1f}" for score in scores)
+        return f"{np.mean(scores):.1f} ({each})" if len(scores) > 1 else each
+
+    rows = [["Set", *(RUNS[run][0] for run in runs)], ["---"] * (len(runs) + 1)]
+    rows += [[SETS[name].title, *(cell(results[name, run]) for run in runs)] for name in sets]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+if __name__ == "__main__":
+    main()
