@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import av
@@ -62,7 +63,7 @@ def share_of_products(folder: Path, rows_a_second: float) -> float:
     backbone.model.set_attn_implementation("eager")  # the counter misses the fused one
     with FlopCounterMode(display=False) as counter:
         backbone(np.zeros((1, backbone.window, *backbone.shape_for(16 / 9), 3), np.uint8))
-    best = flops(torch.bfloat16 if backbone.bf16 else torch.float32, CPU)
+    best = flops(torch.bfloat16 if backbone.bf16 else torch.float32, CPU, time.process_time)
     return rows_a_second * counter.get_total_flops() / best
 
 

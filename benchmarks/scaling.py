@@ -36,7 +36,7 @@ QUICK = {"model.width": 16, "model.levels": 3, "batch.row_length": 128}
 GPUS_PER_NODE, WITHIN, BETWEEN, HOP = 8, 200e9, 25e9, 10e-6
 PURPOSES = {
     "gather": "pseudo-label bank",
-    "_loss_weights": "loss normaliser",
+    "_count": "loss normaliser",
     "any_rank": "agreeing to go on",
     "update_student": "student's update",
 }

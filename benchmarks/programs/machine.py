@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -10,15 +11,15 @@ from benchmarks.programs.clock import now
 from dist_sstal.cluster.device import current_device, wants_bf16
 
 
-def flops(dtype: torch.dtype, device: torch.device) -> float:
+def flops(dtype: torch.dtype, device: torch.device, clock: Callable[[], float] = now) -> float:
     size, repeats = (8192, 10) if device.type == "cuda" else (1536, 1)
     a, b, product = torch.randn(3, size, size, dtype=dtype, device=device)
 
     def seconds() -> float:
-        began = now()
+        began = clock()
         for _ in range(repeats):
             torch.mm(a, b.T, out=product)
-        return now() - began
+        return clock() - began
 
     return 2 * size**3 * repeats / min(seconds() for _ in range(6))
 
