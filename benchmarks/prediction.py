@@ -1,15 +1,21 @@
 """From feature files to a file of detections, once the model is loaded.
 
 Both models are untrained, so every level has its full number of candidates for Soft-NMS.
+Run by itself, this compares the THUMOS14 model with that of an earlier checkout.
 """
 
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.bench import PEER, TIMED, Bench, Case, Result
+from benchmarks.bench import CHECKOUT, PEER, TIMED, Bench, Case, Result
 from benchmarks.corpus import THUMOS14_TEST
 from benchmarks.recipes import LARGE, SMALL, Recipe
 from dist_sstal.model.card import ModelCard
@@ -72,6 +78,21 @@ def untrained_model(recipe: Recipe, bench: Bench, span: int | None = None) -> Pa
     return path
 
 
+def against(earlier: Path, rounds: int) -> str:
+    """The earlier checkout goes first and writes the model, which both can then open."""
+
+    def seconds(checkout: Path, model: Path) -> float:
+        command = [sys.executable, CHECKOUT / "benchmarks/programs/large_model.py", model]
+        environment = os.environ | {"PYTHONPATH": str(checkout), "OMP_NUM_THREADS": "1"}
+        return float(subprocess.check_output(command, cwd=checkout, env=environment))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        model = Path(scratch, "model.safetensors")
+        laps = [[seconds(side, model) for side in (earlier, CHECKOUT)] for _ in range(rounds)]
+    before, now = np.median(laps, axis=0)
+    return f"{before:.3f} s a video there and {now:.3f} s here: {before / now:.2f} times the speed."
+
+
 CASES = [
     Case("predict", "peer-fp32", peer),
     Case("predict", "ours-auto", ours),
@@ -80,3 +101,10 @@ CASES = [
         for rows in (30_000, 300_000)
     ),
 ]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks.prediction", description=__doc__)
+    parser.add_argument("--against", type=Path, required=True, help="an earlier checkout")
+    parser.add_argument("--rounds", type=int, default=3)
+    flags = parser.parse_args()
+    print(against(flags.against.resolve(), flags.rounds))

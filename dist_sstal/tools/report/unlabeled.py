@@ -55,5 +55,5 @@ def _detected(run: RunFolder, wanted: Wanted) -> tuple[list[Recording], str | No
     if len(videos) == len(pool):
         return recordings, None
     return recordings, (
-        f"{len(videos):,} of {len(pool):,} unlabelled recordings are shown. --unlabeled sets that."
+        f"{len(videos):,} of {len(pool):,} unlabelled recordings are shown (see --unlabeled)."
     )
