@@ -118,7 +118,7 @@ class Npl(Section):
     regression: NonNegativeFloat = 0.25
     consistency: NonNegativeFloat = 0.1
     reweight: bool = False
-    weight: NonNegativeFloat = 2.0
+    weight: NonNegativeFloat = AUTO
 
 
 class Decode(Section):

@@ -16,7 +16,7 @@ _BEFORE_THEIR_TIME = {
     **{f"model.{key}": value for key, value in ADDED_KEYS.items()},
 }
 # Constants of today that had no one value in format 1.
-_UNSETTLED = ("augment.gain", "augment.echo", "npl.weight", "npl.balance")
+_UNSETTLED = ("augment.gain", "augment.echo", "npl.balance")
 
 
 def upgraded_settings(settings: Mapping[str, Any], version: int) -> dict[str, Any]:

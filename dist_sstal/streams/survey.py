@@ -51,11 +51,19 @@ class Survey:
     @cached_property
     def coexisting(self) -> np.ndarray:
         """`[classes, classes]`: whether two instances of these classes ever share a span."""
-        return (
-            self._pairs(
-                lambda a, b: intersection(a, b) > SAME_SPAN * np.minimum(length(a), length(b))
-            )
-            > 0
+        return self._overlaps > 0
+
+    @property
+    def overlaps_per_action(self) -> float:
+        """How many other actions a labelled one overlaps on average, its twins aside."""
+        return float(
+            self._overlaps[~self.twins].sum() / sum(len(own.classes) for own in self.labels)
+        )
+
+    @cached_property
+    def _overlaps(self) -> np.ndarray:
+        return self._pairs(
+            lambda a, b: intersection(a, b) > SAME_SPAN * np.minimum(length(a), length(b))
         )
 
     @cached_property

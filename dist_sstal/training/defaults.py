@@ -38,6 +38,8 @@ def resolve(given: Settings, survey: Survey, ranks: int) -> Config:
     _model(rule, survey)
     _batch(rule, survey, ranks)
     _augmentation(rule, survey)
+    # Among overlapping actions, pseudo labels have rough ends that must not outweigh true ones.
+    rule("npl.weight", 0.5 if survey.overlaps_per_action > 0.5 else 2)
     _schedule(rule, survey)
     _check(rule.config, ranks)
     return rule.config
