@@ -34,45 +34,34 @@ class Changes(NamedTuple):
 
 def overlaid(old: Entry, new: Entry) -> tuple[Entry, Changes]:
     """`new` counts inside its stretches, or everywhere if it has none; `old` in the rest."""
-    gaps = _outside(new.stretches)
-    removed = _lacking(clipped(old.actions, new.stretches), clipped(new.actions, new.stretches))
-    # An action that is new where the labels were complete is a change too.
     both = _shared(old.stretches, new.stretches)
-    changes = Changes(removed, _lacking(clipped(new.actions, both), clipped(old.actions, both)))
-    if removed and old.stretches is not None:  # one that was cut off may have been continued
-        inside = [clipped(entry.actions, both) for entry in (old, new)]
-        changes = changes._replace(removed=_lacking(*inside))
+    before, after = clipped(old.actions, both), clipped(new.actions, both)
+    changes = Changes(_lacking(before, after), _lacking(after, before))
     if new.stretches is None:
         return new, changes
-    actions = _joined_at_edges(_rows(clipped(old.actions, gaps)), new, old.stretches)
+    gaps = np.r_[-np.inf, new.stretches.ravel(), np.inf].reshape(-1, 2)
+    kept = _rows(clipped(old.actions, gaps))
+    actions = _joined_at_edges(kept, _rows(distinct(new.actions)), new.stretches.ravel())
     stretches = None if old.stretches is None else union(np.r_[old.stretches, new.stretches])
     ignored = clipped(Actions(old.ignored, [""] * len(old.ignored)), gaps).segments
     return Entry(actions, ignored=np.r_[ignored, new.ignored], stretches=stretches), changes
 
 
-def _joined_at_edges(kept: list[Row], new: Entry, labeled: np.ndarray | None) -> Actions:
+def _joined_at_edges(kept: list[Row], new: list[Row], edges: np.ndarray) -> Actions:
     """An action that the edge of a new stretch cuts in two is one action."""
-    assert new.stretches is not None
-    rows, inside = kept, _rows(distinct(new.actions))
-    for label, start, end in inside:
-        edges = [edge for edge in new.stretches.ravel() if start - _SLACK <= edge <= end + _SLACK]
-        halves = [
-            row
-            for row in (rows if edges else [])
-            if row[0] == label
-            and any(min(abs(row[1] - edge), abs(row[2] - edge)) <= _SLACK for edge in edges)
-            and (row not in inside)
-        ]
-        start, end = min([start, *(r[1] for r in halves)]), max([end, *(r[2] for r in halves)])
-        rows = [row for row in rows if row not in halves] if halves else rows
-        rows.append((label, start, end))
+
+    def edges_of(row: Row) -> set[tuple[str, int]]:
+        reached = edges.searchsorted([row[1] - _SLACK, row[2] + _SLACK])
+        return {(row[0], edge) for edge in range(*reached)}
+
+    halves = {edge: row for row in kept for edge in edges_of(row)}
+    joined, used = [], set[Row]()
+    for row in new:
+        parts = [row, *(halves[edge] for edge in edges_of(row) & halves.keys())]
+        joined.append((row[0], min(part[1] for part in parts), max(part[2] for part in parts)))
+        used.update(parts[1:])
+    rows = [*joined, *(row for row in kept if row not in used)]
     return from_rows(sorted(rows, key=lambda row: row[1:]))
-
-
-def _outside(stretches: np.ndarray | None) -> np.ndarray:
-    if stretches is None:
-        return np.empty((0, 2))
-    return np.r_[-np.inf, stretches.ravel(), np.inf].reshape(-1, 2)
 
 
 def _shared(one: np.ndarray | None, other: np.ndarray | None) -> np.ndarray | None:

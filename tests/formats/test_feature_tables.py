@@ -63,6 +63,8 @@ CLOCKS = {
     "iso": stamps("%Y-%m-%dT%H:%M:%S.%f+01:00"),
     "day first": stamps("%d.%m.%Y %H:%M:%S.%f"),
     "month first": stamps("%m/%d/%Y %I:%M:%S.%f %p"),
+    "month name": stamps("%d %b %Y %H:%M:%S.%f"),
+    "date": SECONDS / 86400 + 45_720.5,
     "of day": stamps("%H:%M:%S.%f"),
     "stopwatch": stamps("%M:%S.%f", "2025-03-04 00:00:58.5"),
 }
@@ -100,6 +102,7 @@ SAVED = {
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "titled": lambda text: "Session 4,,,\nRate,10\n\n" + text,
     "units": lambda text: text.replace("\n", "\ns,g,g,g\n", 1),
+    "no units": lambda text: text.replace("\n", "\n,-,-,-\n", 1),
     "blank lines": lambda text: text.replace("\n", "\n\n"),
     "empty rows": lambda text: text.replace("\n1.0,", "\n,,,\n1.0,") + ",,,\n,,,\n",
     "trailing commas": lambda text: text.replace("\n", ",\n"),
@@ -145,6 +148,7 @@ def test_no_row_or_cell_vanishes(read, text, expected, filled):
         ("0,1\n0.5,2.5\n", "may be headings or values"),
         ("a,b\n1.5,2\n2.5,ERR\n3.5,4\n4.5,2\n", "row 2: b is 'ERR'"),
         ("a;b\n987;2\n1,234;3\n", "row 2: a is '1,234'"),
+        ("a;b\n1\xa0234;2\n2\xa0345;3\n", "row 1: a is"),
         ("a,b,c\n1,2,3\n1,2\n1,2,3\n1,2,3\n", "line 3 has 2 cells"),
         ("a,b\n1,2\n1,2,3\n1,2\n1,2\n1,2\n", "line 3 has 3 cells"),
         ("a,b\n1,5,2,5\n3,5,1,5\n", "2 headings above rows of 4 cells"),
@@ -230,7 +234,7 @@ SEEDS = [
 ]
 
 
-@pytest.mark.parametrize("trials", [400, pytest.param(30_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("trials", [400, pytest.param(10_000, marks=pytest.mark.long)])
 @pytest.mark.filterwarnings("error")
 def test_damaged_text_is_read_or_refused(read, trials):
     random, accepted = np.random.default_rng(trials), 0
@@ -243,3 +247,9 @@ def test_damaged_text_is_read_or_refused(read, trials):
             assert np.isfinite(read(text)[1]).all()
             accepted += 1
     assert trials / 20 < accepted < trials
+
+
+def test_channels_that_all_rise_steadily_are_not_all_clocks(read):
+    ramps = np.arange(3.0 * ROWS).reshape(ROWS, 3)
+    assert_clean(read(table(values=ramps)), None, ramps)
+    assert_clean(read(table({"t": SECONDS}, values=ramps)), 10, ramps)

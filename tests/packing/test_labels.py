@@ -155,3 +155,15 @@ def test_a_finished_set_is_packed_as_published():
 
     assert "may stop early in v0" in pack({"database": {"v0": entry(33), "v1": entry(100)}})
     assert labels_of()[1] is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_labelling_piece_by_piece_gives_the_whole_labels(seed):
+    random = np.random.default_rng(seed)
+    spans = np.sort(random.uniform(0, 100, 16)).reshape(-1, 2)
+    cuts = np.r_[0, np.sort(random.uniform(0, 100, 5)), 100]
+    pack(rows((70, 75), video="v1"))
+    for at in random.permutation(6):
+        cut = [(a, b) for a, b in spans.clip(cuts[at], cuts[at + 1]) if a < b]
+        update(rows((cuts[at], cuts[at + 1], MARK), *cut))
+    assert labels_of() == (spans.tolist(), [[0, 100]])

@@ -25,6 +25,7 @@ _COUNT = re.compile(
     r"(unnamed (column )?\d+|index|idx|(frame|sample|row)s?( ?(id|idx|index|no|number))?)"
 )
 _SINCE_1970 = (9e8, 2.3e9)  # seconds, from 1998 to 2042
+_SPREADSHEET_DAYS = (36_000, 52_000)  # the same years, as Excel numbers its dates
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Clock:
             for unit in (1, 1e-3, 1e-6, 1e-9)
             if first < self.origin * unit < last and self.step * unit <= 3600
         }
+        if _SPREADSHEET_DAYS[0] < self.origin < _SPREADSHEET_DAYS[1] and self.step < 1e-3:
+            units.add(86400)
         # In any other unit, these steps would be far too short or too long.
         units |= {1} if 1e-4 <= self.step < 1 else {1e-9} if 2e6 <= self.step < 2e9 else set()
         if (
@@ -80,14 +83,15 @@ class _Heading(NamedTuple):
 
 
 def find_clocks(
-    columns: dict[str, np.ndarray], in_seconds: set[str], source: object
+    columns: dict[str, np.ndarray], in_seconds: set[str], source: object, by_values: bool = True
 ) -> tuple[Clock | None, list[str]]:
     """The best clock, and all columns that tell the time. `in_seconds` were written as times."""
     ranked, names, faults = [], [], []
     for place, (name, values) in enumerate(columns.items()):
         heading = _Heading(False, True, True, 1) if name in in_seconds else _heading(name)
         declared = heading.counts or heading.only_time
-        if not declared and not _runs_steadily(values, heading.of_time):
+        may_be = by_values or heading.of_time
+        if not declared and not (may_be and _runs_steadily(values, heading.of_time)):
             continue
         names.append(name)
         if not (declared or heading.of_time or place == len(names) - 1):

@@ -20,7 +20,7 @@ _MAYBE_LABEL = re.compile(
     "(activity|action|behaviou?r|category|event|exercise|gesture|phase|stage|state|target|gt|y"
     f"|subject|participant|user|session|trial|id){_ID}"
 )
-_NUMBER_LIKE = re.compile(r"[-+]?[\d.,' ]*\d[.,]?(e[-+]?\d+)? ?%?", re.IGNORECASE)
+_NUMBER_LIKE = re.compile(r"[-+]?[\d.,'\s]*\d[.,]?(e[-+]?\d+)? ?%?", re.IGNORECASE)
 _LOOKED_AT = 200  # cells, to tell the kind of a column of text
 _DAY = 86400
 
@@ -41,10 +41,11 @@ def table_of(cells: pd.DataFrame, headings: Rows, source: object) -> Table:
         return poses.deeplabcut(columns, names, source)
     if poses.is_sleap(names):
         return poses.sleap(columns, cells.iloc[:, names.index("track")], source)
+    reasons = {name: why for name in columns if (why := _why_no_channel(name, columns[name]))}
     clock, clocks = find_clocks(columns, times, source)
-    for name, values in columns.items():
-        if reason := "clock" if name in clocks else _why_no_channel(name, values):
-            left_out[name] = reason
+    if columns.keys() <= {*clocks, *reasons}:  # they cannot all be clocks
+        clock, clocks = find_clocks(columns, times, source, by_values=False)
+    left_out |= dict.fromkeys(clocks, "clock") | reasons
     if columns.keys() <= left_out.keys():
         listed = some_of([f"{name} ({why})" for name, why in left_out.items()], 12)
         raise UserError(f"{source} has no channel, only {listed}. Add columns of measurements.")

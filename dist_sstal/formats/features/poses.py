@@ -25,6 +25,7 @@ def is_sleap(names: list[str]) -> bool:
 def deeplabcut(columns: dict[str, np.ndarray], names: list[str], source: object) -> Table:
     """A row for each frame, under a heading row each for animal, body part and coordinate."""
     frames = columns.pop(names[0], None)
+    columns = {name: own for name, own in columns.items() if not name.startswith("unnamed column")}
     if frames is None or not columns or not _are_frames(frames) or (np.diff(frames) <= 0).any():
         raise UserError(
             f"{source} looks like DeepLabCut's, but its rows are not a video's frames in order. "

@@ -21,7 +21,8 @@ MAX_COLUMNS = 100_000
 MISSING = {"", "-", "?", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "#DIV/0!", "#VALUE!", "#NUM!"}
 MISSING |= {"nan", "-nan", "NaN", "NAN", "null", "NULL", "None"}
 NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
-TIME = re.compile(r"(?:(\d[\w./-]{5,11}),?[ T]+)?(\d+):(\d\d)(?::(\d\d))?([.,]\d+)?(.{0,7})")
+_DATE = r"\d[\w./-]{5,11}|\d\d? \w{3,9} \d{4}|[A-Za-z]{3,9} \d\d?,? \d{4}"
+TIME = re.compile(f"(?:({_DATE}),?[ T]+)?" r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)?(.{0,7})")
 _HEAD_LINES, _HEAD_BYTES = 100, 1 << 18  # titles and notes may come first
 _WHOLE, _COMMA_DECIMAL = re.compile(r"-?\d+"), re.compile(r"-?\d+(,\d+([eE][-+]?\d+)?)?")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
@@ -137,11 +138,13 @@ def _beginning(path: Path, records: dict[int, list[str]]) -> tuple[int, Rows, in
             first = line + 1
         elif any(map(_is_value, cells)):
             break
+        elif above and width > 1 and first == line and {*cells} - {""} == {"-"}:
+            first += 1  # a row of units that names none
         elif width > 1 and not cells and first == line:
             first += 1
     body = [cells for line, cells in records.items() if line >= first and any(cells)]
     if not body:
-        raise UserError(f"{path} has no rows of numbers in its first {len(records):,} lines.")
+        raise UserError(f"{path} has no rows of numbers among its first {_HEAD_LINES} lines.")
     headings = _headings(path, above, body, width)
     if not headings and _numbers_columns(body[0]) and _is_numbered_header(path, body):
         first = 1 + next(line for line, cells in records.items() if cells is body[0])

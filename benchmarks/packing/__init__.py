@@ -1,0 +1,1 @@
+"""`pack` and `check` on large inputs."""
