@@ -35,3 +35,11 @@ def test_an_update_writes_todays_format(tmp_path):
     assert json.loads((out / "manifest.json").read_text())["version"] == 2
     assert data.stretches(data.ids.index("c")).tolist() == [[0, 6]]
     assert all(np.array_equal(data.features(n), before.features(n)) for n in range(4))
+
+
+def test_a_model_without_channel_names_reads_a_table_by_position(tmp_path):
+    values = PackedData(STORED / "packed").features(3).astype("f4")
+    rows = np.c_[np.arange(len(values)) / 4, values]
+    np.savetxt(tmp_path / "d.csv", rows, delimiter=",", header="time,a,b,c,d", comments="")
+    model = dist_sstal.load(STORED / "run")
+    assert model(tmp_path / "d.csv") == model(values) != []

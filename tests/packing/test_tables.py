@@ -90,6 +90,14 @@ def test_a_model_reads_tables_as_pack_did():
     recording("a", 20)[["ay", "ax", "az", "time"]].assign(label=1).to_csv("other.csv")
     found = model("other.csv", all=True)[:5]
     np.testing.assert_allclose([one[1:] for one in found], [one[1:] for one in expected], atol=0.02)
+    Path("in/day2").mkdir(parents=True)
+    Path("other.csv").copy("in/day2/b.csv")
+    Path("in/manifest.json").write_text("{}")
+    for _ in range(2):
+        assert [*dist_sstal.predict("in", model="run", out="in/found.csv")] == ["b"]
+    recording("a", 1).to_csv("other.csv")
+    with pytest.raises(UserError, match="may be a row or a second"):
+        model("other.csv")
     recording("a").add_prefix("gyro ").to_csv("other.csv")
     with pytest.raises(UserError, match="no numbers under ax, ay, az"):
         model("other.csv")

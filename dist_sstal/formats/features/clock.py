@@ -54,9 +54,8 @@ class Clock:
             units.add(86400)
         # In any other unit, these steps would be far too short or too long.
         units |= {1} if 1e-4 <= self.step < 1 else {1e-9} if 2e6 <= self.step < 2e9 else set()
-        if (
-            len(units) == 1
-        ):  # nanoseconds since a phone started can pass for microseconds since 1970
+        # Nanoseconds since a phone started can pass for microseconds since 1970.
+        if len(units) == 1:
             return 1 / (self.step * units.pop())
         if self.step == 1:
             return None

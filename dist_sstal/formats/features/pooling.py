@@ -4,14 +4,17 @@ import numpy as np
 
 from dist_sstal.formats.features.layout import Layout
 
+_AT_ONCE = 1 << 16  # values, so that they stay in the cache
+
 
 def pooled(values: np.ndarray, layout: Layout) -> np.ndarray:
     """One row for each `layout.pool` rows. The last may stand for fewer."""
     if layout.pool == 1:
         return values
     whole, width = len(values) - len(values) % layout.pool, values.shape[1]
-    blocks = [values[:whole].reshape(-1, layout.pool, width), values[None, whole:]]
-    return np.concatenate([_statistics(own, layout.spread) for own in blocks if own.size])
+    blocks = values[:whole].reshape(-1, layout.pool, width)
+    parts = [*np.array_split(blocks, 1 + blocks.size // _AT_ONCE), values[None, whole:]]
+    return np.concatenate([_statistics(own, layout.spread) for own in parts if own.size])
 
 
 def _statistics(blocks: np.ndarray, spread: bool) -> np.ndarray:

@@ -56,7 +56,14 @@ def read_for(
     trained = layout.rate or (model.fps and model.fps / frames.stride)
     expected = fps / frames.stride if fps else trained
     width = model.channels // layout.statistics
-    values, rate, remarks = rows_of(own.load(), own, layout, width, expected, trained or expected)
+    loaded = own.load()
+    values, rate, remarks = rows_of(loaded, own, layout, width, expected, trained or expected)
+    clock = loaded.clock if isinstance(loaded, Table) else None
+    if layout.rate and clock and not (clock.counts or rate or fps):
+        raise UserError(
+            f"{own}: its clock {clock.name} steps by 1, which may be a row or a second. "
+            "Give the rate with --fps."
+        )
     for key, count in (+remarks).items():
         resampled = f"It is resampled to the model's {rate:g} rows a second." if rate else ""
         _log.warning(f"{own}: {resampled if key == 'resampled' else REMARKS[key].format(count)}")
