@@ -74,7 +74,7 @@ def check(folder: Path, rows: int) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for channels, action_seconds in ((3, 2), (9, 2), (9, 30)):  # the last is pooled
+        for channels, action_seconds in ((3, 2), (9, 30)):  # the second is pooled
             table(Path(scratch), channels, action_seconds)
         for rows in (40_000, 400_000, 4_000_000):
             check(Path(scratch), rows)

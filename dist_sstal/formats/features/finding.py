@@ -12,7 +12,7 @@ ENDINGS = (*LOADERS, *TABLE_ENDINGS, *HDF5_ENDINGS)
 # DeepLabCut writes VIDEODLC_resnet50_PROJECTshuffle1_500, and SLEAP PROJECT.000_VIDEO.analysis.
 _DEEPLABCUT = re.compile(r"(.+?)(?:DLC|DeepCut)_.*shuffle\d.*")
 _SLEAP = re.compile(r".*?\.\d{3}_(.+)\.analysis")
-_OUR_FOLDERS = {"run.json", ".packing"}  # what marks a run, and data that is being packed
+_OUR_FOLDERS = {"run.json", "crossval.json", ".packing"}  # what marks each
 _LISTS_OF_ACTIONS = ({b"video", b"label", b"start", b"end"}, {b"video", b"label", b"count"})
 
 
