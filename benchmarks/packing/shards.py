@@ -1,6 +1,6 @@
 """How much `pack` writes to index shards from webdataset's own writer.
 
-    python -m benchmarks.packing.shards [GIGABYTES]
+python -m benchmarks.packing.shards [GIGABYTES]
 """
 
 import sys
