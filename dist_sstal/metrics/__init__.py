@@ -1,1 +1,1 @@
-"""Scores of detections and of pseudo labels."""
+"""Scores of detections."""

@@ -1,1 +1,1 @@
-"""Noisy pseudo labels: the teacher proposes, then rank, gather and filter."""
+"""Noisy pseudo labels: the teacher proposes, then balance, rank, gather and filter."""

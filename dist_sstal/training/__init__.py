@@ -1,1 +1,1 @@
-"""The training run: engines, step, loop and everything they write."""
+"""The training run: its defaults, engines, step and loop."""

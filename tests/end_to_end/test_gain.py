@@ -11,5 +11,4 @@ def test_npl_beats_its_control_on_the_built_in_set(tmp_path):
         for method in ("npl", "supervised")
     )
     before = json.loads((tmp_path / "npl" / "burn_in.json").read_text())["average_mAP"]
-    print(npl, control, before)
     assert npl > max(control, before) + 5

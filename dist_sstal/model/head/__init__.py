@@ -1,1 +1,1 @@
-"""The detector's heads: their points, what they should predict, and their losses."""
+"""The detector's heads: their layers, their points, and what each point should predict."""
