@@ -1,43 +1,50 @@
-"""Train on from a run with two more labelled recordings: those suggested, and two at random."""
-
-import argparse
-import tempfile
-from pathlib import Path
+"""Train on from a split's run with more labels: those suggested, and as many at random."""
 
 import numpy as np
 
 import dist_sstal
-from dist_sstal.runs.folder import RunFolder
+from benchmarks.stretches import random_stretches, write_labeled
+from benchmarks.trials import Figures, Trial, run_trials, trained, trial_parser
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
-from dist_sstal.tools.suggest import suggest
+from dist_sstal.streams.split import choose_labeled
 
-COUNT = 2
+USUAL_SHARE = 0.5  # of the time that is labelled already
 
 
-def compare(run: Path, steps: int) -> dict[str, float]:
-    config = RunFolder(run).saved_config()
-    data, labeled = PackedData(config.data), RunFolder(run).labeled.read_text().splitlines()
-    hidden = sorted({data.ids[video] for video in data.videos(Role.LABELED)} - {*labeled})
-    choices = {
-        "suggested": [one.id for one in suggest(data, run, COUNT)],
-        "random": np.random.default_rng(config.seed).choice(hidden, COUNT, replace=False).tolist(),
-    }
-    scores = {}
-    for name, added in choices.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            (ids := Path(scratch) / "ids.txt").write_text("\n".join(labeled + added))
-            flags = {"data": config.data, "labeled": ids, "init": run, "seed": config.seed}
-            result = dist_sstal.train(Path(scratch) / "run", steps=steps, **flags)
-            scores[name] = result["average_mAP"]
-    return scores
+def suggesting(trial: Trial) -> Figures:
+    """Random stretches have the lengths of the suggested ones, so only their places differ."""
+    out, settings, options = trial
+    data, seed, run = PackedData(settings["data"]), int(settings["seed"]), out / "npl"
+    labeled = choose_labeled(data, settings["labeled"], seed).videos
+    hidden, ids = np.setdiff1d(data.videos(Role.LABELED), labeled), [data.ids[v] for v in labeled]
+    figures = {"Before": trained(run, settings)}
+    if options.count:
+        amount = f"{options.count}-videos"
+        chosen = dist_sstal.suggest(run, count=options.count, out=out / f"{amount}.csv")
+        drawn = np.random.default_rng(seed).choice(hidden, options.count, replace=False)
+        choices = {
+            "Random": ([], ids + [data.ids[video] for video in drawn]),
+            "Suggested": ([], ids + [one.id for one in chosen]),
+        }
+    else:
+        minutes = options.minutes or USUAL_SHARE * float(data.index.duration[labeled].sum()) / 60
+        amount, figures["Minutes"] = f"{minutes:.1f}-minutes", minutes
+        rows = dist_sstal.suggest(run, minutes=minutes, out=out / f"{amount}.csv")
+        at_random = random_stretches(data, hidden, [b - a for _, a, b in rows], seed)
+        choices = {"Random": (at_random, ids), "Suggested": (rows, ids)}
+    more = {key: value for key, value in settings.items() if key != "burn_in"}
+    more |= {"init": run, "steps": options.more_steps}
+    for name, choice in choices.items():
+        table = write_labeled(out / f"{amount}-{name.lower()}.csv", *choice)
+        figures[name] = trained(table.with_suffix(""), more | {"labeled": table})
+    return figures | {"Gain": figures["Suggested"] - figures["Random"]}
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m benchmarks.suggesting", description=__doc__)
-    parser.add_argument("runs", type=Path, nargs="+", help="finished runs that hid some labels")
-    parser.add_argument("--steps", type=int, default=300)
-    flags = parser.parse_args()
-    for run in flags.runs:
-        scores = compare(run, flags.steps)
-        print(run, *(f"{name} {score:.2f}" for name, score in scores.items()), sep="\t", flush=True)
+    parser = trial_parser("suggesting", __doc__, ["hapt", "accel", "swim"])
+    amounts = parser.add_mutually_exclusive_group()
+    amounts.add_argument("--minutes", type=float, help="by default half of those labelled")
+    amounts.add_argument("--count", type=int, help="add whole videos in place of minutes")
+    parser.add_argument("--more_steps", type=int, default=300, help="with the added labels")
+    run_trials(parser, suggesting)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dist_sstal.api.ablate import ablate as ablate
     from dist_sstal.api.check import check as check
     from dist_sstal.api.convert import convert as convert
+    from dist_sstal.api.crossval import crossval as crossval
     from dist_sstal.api.evaluate import evaluate as evaluate
     from dist_sstal.api.export import export as export
     from dist_sstal.api.extract import extract as extract
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 
 _COMMANDS = (
     *("pack", "check", "train", "evaluate", "predict", "export"),
-    *("ablate", "extract", "report", "suggest", "convert"),
+    *("crossval", "ablate", "extract", "report", "suggest", "convert"),
 )
 _HOMES = {
     **{name: f"api.{name}" for name in _COMMANDS},

@@ -18,8 +18,9 @@ unset RANK LOCAL_RANK WORLD_SIZE SLURM_NTASKS_PER_{NODE,GPU,TRES}  # a part is o
 first=$((SLURM_ARRAY_TASK_MIN > 0))
 part=$((SLURM_ARRAY_TASK_ID + 1 - first))/$((SLURM_ARRAY_TASK_MAX + 1 - first))
 
+# crossval.sbatch runs this file with its own command.
 srun --nodes=1 --ntasks=1 ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} \
-    dist-sstal ablate --part "$part" "$@" &
+    dist-sstal "${sstal_command:-ablate}" --part "$part" "$@" &
 step=$!
 trap 'kill -USR1 $step 2>/dev/null' USR1 TERM
 while kill -0 $step 2>/dev/null; do wait $step; done  # each signal interrupts the wait

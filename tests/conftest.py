@@ -76,3 +76,14 @@ def refusal(capsys):
         return capsys.readouterr().err.splitlines()[-1]
 
     return refusal
+
+
+@pytest.fixture(scope="session")
+def tiny_crossval(tiny_data, tmp_path_factory):
+    """A finished cross-validation of two folds. Copy it before changing it."""
+    from dist_sstal import crossval
+    from tests.helpers import TINY
+
+    out = tmp_path_factory.mktemp("tiny") / "folds"
+    crossval(out, data=tiny_data, folds=2, labeled=0.75, settings=TINY)
+    return out

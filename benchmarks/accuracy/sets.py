@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 import dist_sstal
 from benchmarks.accuracy.overlapping import write_overlapping
 
@@ -53,3 +55,12 @@ SETS = REAL | {
     "overlap": Generated("10 overlapping classes", 10),
     "overlap65": Generated("65 overlapping classes", 65),
 }
+
+
+def packed(name: str, data: Path, out: Path) -> Path:
+    """The set, packed under `out` once, however many trials begin together."""
+    out.mkdir(parents=True, exist_ok=True)
+    with FileLock(out / "data.lock"):
+        if not (folder := out / "data").exists():
+            SETS[name].pack(data, folder)
+    return folder

@@ -1,10 +1,9 @@
 """Ablation tables."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from dist_sstal.api.arguments import Location, command, items
+from dist_sstal.api.arguments import Location, command, items, own_part
 from dist_sstal.api.settings import gathered
 from dist_sstal.cluster import preemption
 from dist_sstal.errors import UserError
@@ -31,9 +30,7 @@ def ablate(
         part: As 2/8, trains only the second of every eight runs, for job arrays.
         keys: Any flag of train, such as --data DATA. --labeled is 0.1 unless given.
     """
-    numbers = re.fullmatch(r"(\d+)/(\d+)", part)
-    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
-        raise UserError(f"--part {part} must be like 2/8, counted from 1.")
+    own = own_part(part)
     if splits < 1:
         raise UserError("--splits must be at least 1.")
     with preemption.listening() as warned:
@@ -41,5 +38,6 @@ def ablate(
         from dist_sstal.tools.ablate import sweep
 
         names = list(dict.fromkeys(" ".join(items(tables)).lower().split()))
-        own = slice(int(numbers[1]) - 1, None, int(numbers[2]))
+        if not names:
+            raise UserError("--tables names no table. Give one, such as labels.")
         return sweep.ablate(Path(out), given, names, splits, own, warned)

@@ -3,6 +3,7 @@
 import annotationlib
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping
 from inspect import Parameter
 from os import PathLike
@@ -67,6 +68,14 @@ def converted(value: object, parameter: Parameter) -> Any:
     except pydantic.ValidationError as error:
         cause = error.errors()[0]["msg"]
         raise UserError(f"--{parameter.name} {value!s:.60}: {cause}.") from error
+
+
+def own_part(part: str) -> slice:
+    """The runs that `--part 2/8` stands for."""
+    numbers = re.fullmatch(r"(\d+)/(\d+)", part)
+    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
+        raise UserError(f"--part {part} must be like 2/8, counted from 1.")
+    return slice(int(numbers[1]) - 1, None, int(numbers[2]))
 
 
 def items(listed: str | Iterable[str]) -> list[str]:

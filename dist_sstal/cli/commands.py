@@ -55,6 +55,7 @@ COMMANDS = {
         Command("evaluate", printing_scores.score),
         Command("predict", printing.detections, positional="inputs"),
         Command("export", positional="model"),
+        Command("crossval", printing_scores.crossval, python_only=("settings",)),
         Command("ablate", python_only=("settings",)),
         Command("extract", positional="video"),
         Command("report", positional="run"),

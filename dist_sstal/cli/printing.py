@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dist_sstal.api.model import Action
-    from dist_sstal.tools.suggest import Suggestion
+    from dist_sstal.tools.suggest import Stretch, Suggestion
 
 
 def text(result: object) -> None:
@@ -27,6 +27,9 @@ def detections(
         print(video, *(lines or ["  no action found"]), sep="\n")
 
 
-def suggestions(chosen: Sequence[Suggestion]) -> None:
+def suggestions(chosen: Sequence[Suggestion | Stretch]) -> None:
+    from dist_sstal.tools.suggest import Stretch
+
     for one in chosen:
-        print(f"{one.id}\t{one.reason}")
+        about = f"{one.start:.3f}\t{one.end:.3f}" if isinstance(one, Stretch) else one.reason
+        print(f"{one.id}\t{about}")

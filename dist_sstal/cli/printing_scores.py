@@ -32,6 +32,25 @@ def final_score(result: Mapping[str, Any] | None) -> None:
         score(result)
 
 
+def crossval(result: Mapping[str, Any] | None) -> None:
+    if not result:
+        return
+    for title, method in (("With", "npl"), ("Without", "supervised")):
+        print(f"{title} the unlabelled videos ({method})", _table(result[method], False), sep="\n")
+        print()
+    print(result["verdict"], "", *_totals_rows(result["npl"]["totals"]), sep="\n")
+
+
+def _totals_rows(totals: Mapping[str, Any]) -> list[str]:
+    width = max(map(len, ["Mean per video", *totals]))
+    headings = ("count", "found", "error", "seconds", "found", "error")
+    lines = ["Mean per video".ljust(width) + "".join(f"{heading:>9}" for heading in headings)]
+    for name, measures in totals.items():
+        values = [value for measure in measures.values() for value in measure.values()]
+        lines.append(name.ljust(width) + "".join(f"{value:9.1f}" for value in values))
+    return lines
+
+
 def _table(result: Mapping[str, Any], per_class: bool) -> str:
     from dist_sstal.metrics.bootstrap import trust
 

@@ -60,10 +60,15 @@ def cautions(
     return said
 
 
+def too_few(result: Mapping[str, Any]) -> bool:
+    """Whether a score rests on so little that even its interval cannot be trusted."""
+    return any(_TOO_FEW in sentence for sentence in result.get("cautions", ()))
+
+
 def trust(result: Mapping[str, Any]) -> list[str]:
     """The sentences that go with a printed mAP: its interval, or why it has none worth giving."""
     said = [*result.get("cautions", ())]
-    if "interval" in result and not any(_TOO_FEW in sentence for sentence in said):
+    if "interval" in result and not too_few(result):
         low, high = result["interval"]
         said.insert(0, f"95% interval of the average, over videos: {low:.1f} to {high:.1f}.")
     return said

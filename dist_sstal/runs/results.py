@@ -15,7 +15,7 @@ from dist_sstal.inference.calibration import Sample, calibrated
 from dist_sstal.inference.inputs import packed_readers
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.inference.torch_network import TorchNetwork
-from dist_sstal.metrics.average_precision import score
+from dist_sstal.metrics.average_precision import ByVideo, Stretches, score
 from dist_sstal.model.card import ModelCard
 from dist_sstal.model.detector import Detector
 from dist_sstal.model.model_file import save_model
@@ -88,17 +88,23 @@ def _scored(
     result, annotations = None, b""
     with collectives.together():
         if videos and collectives.is_main():
-            truth = {data.ids[video]: data.actions(video) for video in videos}
-            if training.class_agnostic:
-                truth = {v: Actions(a.segments, [ANY_ACTION] * len(a)) for v, a in truth.items()}
-            stretches = {data.ids[video]: data.stretches(video) for video in videos}
+            truth, stretches = true_actions(data, videos, training.class_agnostic)
             named = {name for own in (*truth.values(), *detections.values()) for name in own.labels}
             result = score(
                 truth, detections, config.tiou, stretches=stretches, classes=sorted(named)
             )
-            truth = {video: marked(own, stretches[video]) for video, own in truth.items()}
-            annotations = _as_annotations(truth, data.index.duration[videos].tolist())
+            annotations = as_annotations(truth, stretches, data.index.duration[videos])
     return result, detections, annotations
+
+
+def true_actions(
+    data: PackedData, videos: Sequence[int], class_agnostic: bool
+) -> tuple[ByVideo, Stretches]:
+    """What the videos are scored against, and where."""
+    truth = {data.ids[video]: data.actions(video) for video in videos}
+    if class_agnostic:
+        truth = {v: Actions(a.segments, [ANY_ACTION] * len(a)) for v, a in truth.items()}
+    return truth, {data.ids[video]: data.stretches(video) for video in videos}
 
 
 def with_thresholds(localizer: Localizer, training: TrainingSet) -> ModelCard:
@@ -123,9 +129,10 @@ def _detect_together(
     return {data.ids[video]: found[data.ids[video]] for video in videos}
 
 
-def _as_annotations(truth: dict[str, Actions], durations: Sequence[float]) -> bytes:
+def as_annotations(truth: ByVideo, stretches: Stretches, durations: np.ndarray) -> bytes:
     database = {}
-    for (video, actions), duration in zip(truth.items(), durations, strict=True):
+    for video, duration in zip(truth, durations.tolist(), strict=True):
+        actions = marked(truth[video], stretches[video])
         pairs = zip(actions.labels, actions.segments.tolist(), strict=True)
         annotations = [{"label": label, "segment": segment} for label, segment in pairs]
         database[video] = {"duration": duration, "annotations": annotations}

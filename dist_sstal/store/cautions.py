@@ -47,7 +47,7 @@ def stopping_early(contents: Contents) -> tuple[np.ndarray, np.ndarray]:
     Their second half has no action, for far longer than the data is quiet elsewhere.
     """
     labels, durations = contents.labels, contents.index.duration
-    whole = contents.index.role != Role.UNLABELED
+    whole = np.isin(contents.index.role, [Role.LABELED, Role.EVALUATION])
     whole[contents.spans.stretched] = False
     tails = durations - label_ends(contents)
     doubtful = whole & (np.diff(labels.first) >= FEWEST_ACTIONS) & (tails > durations / 2)
@@ -70,5 +70,5 @@ def stopping_early(contents: Contents) -> tuple[np.ndarray, np.ndarray]:
 def _are_copies(index: Index) -> np.ndarray:
     scored = index.role == Role.EVALUATION
     copies = np.zeros(len(scored), bool)
-    copies[scored] = np.isin(index.checksum[scored], index.checksum[~scored])
+    copies[scored] = np.isin(index.checksum[scored], index.checksum[index.trains])
     return copies

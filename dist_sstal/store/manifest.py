@@ -28,6 +28,7 @@ class Role(IntEnum):
     LABELED = 0
     UNLABELED = 1
     EVALUATION = 2
+    LEFT_OUT = 3  # never stored: for one run, neither trained on nor scored
 
 
 def _optional(default: object) -> Any:
@@ -85,6 +86,11 @@ class Index:
     checksum: np.ndarray  # XXH3 of the feature values
     fps: np.ndarray
     duration: np.ndarray
+
+    @property
+    def trains(self) -> np.ndarray:
+        """Whether each video is a training video, with labels or without."""
+        return np.isin(self.role, [Role.LABELED, Role.UNLABELED])
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from dist_sstal.errors import UserError
 from dist_sstal.formats.instances import distinct
 from dist_sstal.formats.stretches import clipped
 from dist_sstal.segments import Actions, length
-from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
 from dist_sstal.streams.resize import resize
 from dist_sstal.streams.split import Split
@@ -39,7 +38,7 @@ class TrainingSet:
         self.is_labeled[self.labeled] = True
         whole = self.is_labeled.copy()
         whole[list(split.stretches)] = False
-        self.unlabeled = np.flatnonzero((data.index.role != Role.EVALUATION) & ~whole)
+        self.unlabeled = np.flatnonzero(data.index.trains & ~whole)
         self.labeled_rows = self.rows * whole
         for video in split.stretches:
             self.labeled_rows[video] = round(length(self.stretches(video)).sum())

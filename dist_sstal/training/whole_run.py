@@ -33,14 +33,19 @@ from dist_sstal.training.initial_weights import inherited_settings
 from dist_sstal.training.parts import Parts
 
 
-def train(out: Path, given: Settings, warned: Event | None = None) -> Result | None:
-    """Train into the run folder `out`, or resume it. The main rank returns the score, if any."""
+def train(
+    out: Path, given: Settings, warned: Event | None = None, data: PackedData | None = None
+) -> Result | None:
+    """Train into the run folder `out`, or resume it. The main rank returns the score, if any.
+
+    `data` stands in for the data that `given` names.
+    """
     asked = Config.of(given)
     join_ranks(asked.runtime.timeout, asked.device)
     folder, main = RunFolder(out), collectives.is_main()
     with ExitStack() as stack:
         with collectives.together():
-            data = stack.enter_context(opened(asked.data))
+            data = data or stack.enter_context(opened(asked.data))
             survey, config = prepare(data, given, folder)
             parts = Parts.of(config, given)
         with collectives.together():

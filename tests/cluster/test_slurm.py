@@ -150,6 +150,15 @@ def test_only_the_warned_part_of_an_array_is_requeued(dry):
     assert (dry.folder / "began-1-2").read_text() == "ablate --part 2/2 --wait"
 
 
+def test_an_array_shares_the_folds(dry):
+    (dry.folder / "release").touch()
+    job = dry.submit("--array=1-2", "crossval", "--wait")
+    assert dry.ends(job) == [("COMPLETED", 0)] * 2, dry.log
+    assert {mark.read_text() for mark in dry.folder.glob("began-*")} == {
+        f"crossval --part {n}/2 --wait" for n in (1, 2)
+    }
+
+
 @pytest.mark.long
 def test_an_array_writes_the_ablation_tables(slurm, tiny):
     words = flags(tiny | {"out": "tables", "tables": "reweight", "splits": 1})

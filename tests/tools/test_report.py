@@ -225,6 +225,31 @@ def test_a_real_run_shows_what_predict_gives(open_report, tiny_run, tiny_data, t
     expect(page.locator("#lanes [title*='Not scored']")).to_have_count(len(found[hidden[0]]))
 
 
+def test_a_crossval_shows_each_video_as_its_fold_saw_it(open_report, tiny_crossval, tiny_data, run):
+    folder = shutil.copytree(tiny_crossval, run / "folds")
+    result = json.loads((folder / "result.json").read_text())
+    page, found = open_report(folder), {}
+    for n, fold in enumerate(result["folds"], 1):
+        own = dist_sstal.predict(
+            tiny_data, model=folder / f"runs/npl/fold{n}", threshold=0.02, precision="fp32"
+        )
+        found |= {video: own[video] for video in fold}
+    expect(page.locator("#videos span")).to_have_text(sorted(found))
+    page.locator("#threshold").fill("0.02")
+    expect(page.locator("#rates dd").first).to_have_text(f"{sum(map(len, found.values())):,}")
+    truth = json.loads((folder / "truth.json").read_text())["database"]
+    assert shown_confusions(page) == counted_confusions(truth, found)
+    expect(page.locator("#notice")).to_contain_text(result["verdict"])
+    expect(page.locator("#headline dd").nth(1)).to_have_text(
+        f"{result['supervised']['average_mAP']:.1f}"
+    )
+    expect(page.locator("#totals tbody th")).to_have_text([*result["npl"]["totals"]])
+
+    (folder / "result.json").unlink()
+    with pytest.raises(UserError, match="unfinished"):
+        report(folder)
+
+
 def test_only_labelled_stretches_are_scored(run, open_report):
     truth = json.loads((run / "truth.json").read_text())
     truth["database"]["first"]["annotations"].append({"label": "[labeled]", "segment": [0, 15]})

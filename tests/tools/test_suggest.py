@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 
@@ -6,10 +7,12 @@ import pytest
 
 import dist_sstal
 from dist_sstal.cli import main
+from dist_sstal.formats.annotations import read_annotations
 from dist_sstal.formats.detections import read_detections
 from dist_sstal.formats.instances import from_rows
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.writer import write_packed
+from dist_sstal.tools.stretch_choice import Recording, choose_stretches
 from dist_sstal.tools.suggest import most_useful
 from tests.helpers import pack_videos, tiny_videos
 
@@ -55,3 +58,62 @@ def test_data_that_the_model_cannot_read_is_refused(tiny_run, tmp_path):
     for name in ("stride", "channels"):
         with pytest.raises(dist_sstal.UserError, match=f"has {name}"):
             dist_sstal.suggest(tiny_run, data=tmp_path / name, out=tmp_path / "out.csv")
+
+
+def test_stretches_fill_the_budget_and_avoid_labels_and_each_other():
+    for seed in range(60):
+        random, recordings, labeled = np.random.default_rng(seed), [], []
+        for duration in random.uniform(5, 600, random.integers(1, 5)):
+            labeled.append(
+                np.sort(random.uniform(0, duration, 2 * random.integers(3))).reshape(-1, 2)
+            )
+            actions = np.sort(random.uniform(0, duration, 40)).reshape(-1, 2)
+            doubts = np.c_[actions.mean(1), random.integers(3, size=20), random.random(20)]
+            recordings.append(Recording(duration, labeled[-1], actions, doubts))
+        size, budget = random.uniform(5, 60), random.uniform(1, 400)
+        chosen = choose_stretches(recordings, np.ones(3), size, budget)
+        for place, own in chosen.items():
+            both = np.r_[own, labeled[place]]
+            edges = np.r_[0, both[both[:, 0].argsort()].ravel(), recordings[place].duration]
+            assert (np.diff(edges) >= 0).all()
+        spent = sum(np.diff(own).sum() for own in chosen.values())
+        assert spent <= budget + 1e-6
+        if sum(np.diff(one.open).sum() for one in recordings) > 3 * (budget + size):
+            assert spent >= budget - size / 2
+
+
+def test_stretches_end_between_actions_and_spread_over_videos_and_classes():
+    actions = np.array([[start + 1.0, start + 6] for start in range(0, 196, 7)])
+
+    def doubting(number):
+        doubts = np.c_[actions.mean(1), np.full(len(actions), number), np.ones(len(actions))]
+        return Recording(200, np.empty((0, 2)), actions, doubts)
+
+    recordings = [doubting(0), doubting(0), doubting(0), doubting(1), doubting(2)]
+    chosen = choose_stretches(recordings, np.array([1.0, 3, 500]), size=30, budget=90)
+    assert [*chosen] == [0, 3, 1]
+    edges = np.concatenate([*chosen.values()]).reshape(-1, 1)
+    assert not ((edges > actions[:, 0]) & (edges < actions[:, 1])).any()
+    assert all(np.diff(own).min() > 20 for own in chosen.values())
+
+
+@pytest.mark.parametrize("name", ["next.csv", "next.eaf", "next.txt"])
+def test_the_printed_stretches_are_marked_in_the_file(tiny_run, tmp_path, capsys, name):
+    capsys.readouterr()
+    main(["suggest", str(tiny_run), "--minutes", "3", "--out", str(tmp_path / name)])
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    printed = sorted((video, float(start), float(end)) for video, start, end in lines)
+    assert 120 < sum(end - start for _, start, end in printed) <= 180
+    assert not {row[0] for row in printed} & {*(tiny_run / "labeled.txt").read_text().split()}
+    entries = read_annotations(tmp_path / (name if name.endswith("csv") else "next"))
+    marked = [(v, *span) for v, entry in entries.items() for span in entry.stretches.tolist()]
+    assert sorted(marked) == printed and any(len(entry.actions) for entry in entries.values())
+
+
+def test_whole_videos_go_to_label_studio_too(tiny_run, tmp_path):
+    chosen = dist_sstal.suggest(tiny_run, count=2, out=tmp_path / "next.label-studio.json")
+    tasks = json.loads((tmp_path / "next.label-studio.json").read_text())
+    regions = [len(task["predictions"][0]["result"]) for task in tasks]
+    assert regions == [len(one.proposals) for one in chosen] and sum(regions)
+    with pytest.raises(dist_sstal.UserError, match="Give one"):
+        dist_sstal.suggest(tiny_run, count=2, minutes=1)

@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from dist_sstal.files import write_whole
+from dist_sstal.metrics.bootstrap import trust
 from dist_sstal.runs.folder import RunFolder
 from dist_sstal.tools.ablate.plan import TABLES, Run
 
@@ -24,13 +25,20 @@ def read_scores(runs: Sequence[Run]) -> Scores:
     return scores
 
 
+def read_trust(run: Run) -> str:
+    """All runs are scored on the same videos, so one shows how much their choice matters."""
+    result = orjson.loads(RunFolder(run.folder).result.read_bytes())
+    first = f"All runs share their evaluation videos. The first scores {result['average_mAP']:.1f}."
+    return " ".join([first, *trust(result)])
+
+
 def spread(values: Sequence[float]) -> float:
     return float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
 
 
-def write_tables(out: Path, scores: Scores) -> str:
+def write_tables(out: Path, scores: Scores, how_far: str) -> str:
     """Write tables.md and tables.csv, and return the Markdown."""
-    lines = ["Average mAP in percent: the mean and standard deviation over splits."]
+    lines = ["Average mAP in percent: the mean and standard deviation over splits.", how_far]
     sheet = io.StringIO()
     writer = csv.writer(sheet)
     writer.writerow(["table", "row", "mean", "standard_deviation", "splits"])

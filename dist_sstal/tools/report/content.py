@@ -15,7 +15,9 @@ from dist_sstal.tools.report.timelines import scored_recordings, timelines
 from dist_sstal.tools.report.unlabeled import Wanted, unlabeled_recordings
 
 
-class _Result(pydantic.BaseModel):
+class Score(pydantic.BaseModel):
+    """What the page needs of `result.json`."""
+
     mAP: dict[str, float]
     average_mAP: float
     AP: dict[str, dict[str, float]]
@@ -24,11 +26,16 @@ class _Result(pydantic.BaseModel):
     interval: tuple[float, float] | None = None
     cautions: list[str] = []
 
+    def shown(self) -> dict[str, Any]:
+        """With the sentences that say how far to trust it."""
+        fields = self.model_dump(exclude_none=True)
+        return fields | {"trust": trust(fields)}
+
 
 def content_of(run: Path, wanted: Wanted, media: Path | None = None) -> dict[str, Any]:
     """Parts that the run lacks are None or empty."""
     folder = RunFolder(run)
-    settings, log = folder.saved_config(), read_log(folder.metrics)
+    recipe, log = recipe_of(folder), read_log(folder.metrics)
     result, before = read_result(folder.result), read_result(run / "burn_in.json")
     recordings, notes, shown = [], [], None
     if folder.model.exists():
@@ -42,30 +49,33 @@ def content_of(run: Path, wanted: Wanted, media: Path | None = None) -> dict[str
             notes.append(note)
             tell(note)
         shown = timelines(recordings + unlabeled, card, media, run)
-    return {
+    return recipe | {
         "name": run.resolve().name,
-        "config": read_text(folder.config),
-        "data": settings.data,
-        "method": settings.method,
-        "steps": settings.steps,
-        "burnIn": settings.burn_in,
         "last": log[-1] if log else None,
         "curves": curves(log),
         "pseudo": pseudo_labels(log),
         "result": result,
-        "baseline": result and before and _before_pseudo_labels(before, settings.burn_in),
+        "baseline": result and before and _before_pseudo_labels(before, recipe["burnIn"]),
         "timelines": shown,
         "notes": notes,
     }
 
 
+def recipe_of(folder: RunFolder) -> dict[str, Any]:
+    settings = folder.saved_config()
+    return {
+        "config": read_text(folder.config),
+        "data": settings.data,
+        "method": settings.method,
+        "steps": settings.steps,
+        "burnIn": settings.burn_in,
+    }
+
+
 def read_result(path: Path) -> dict[str, Any] | None:
-    """A score in the form of `result.json`, with the sentences that say how far to trust it."""
     if not path.exists():
         return None
-    result = checked(pydantic.TypeAdapter(_Result), read_json(path), path, "what train wrote")
-    fields = result.model_dump(exclude_none=True)
-    return fields | {"trust": trust(fields)}
+    return checked(pydantic.TypeAdapter(Score), read_json(path), path, "what train wrote").shown()
 
 
 def _before_pseudo_labels(result: dict[str, Any], burn_in: int) -> dict[str, Any]:

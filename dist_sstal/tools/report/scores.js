@@ -24,3 +24,9 @@ function showScores({ AP, mAP }, baseline) {
   byId("baseline").textContent = baseline?.meaning;
   sort(1);
 }
+
+function showTotals(totals) {
+  const cells = ({ true: real, found, error }) => [real, found, error].map((value) => element("td", {}, value.toFixed(1)));
+  const row = ([name, own]) => element("tr", {}, element("th", { title: name }, name), ...cells(own.count), ...cells(own.seconds));
+  reveal("totals").querySelector("tbody").append(...Object.entries(totals).map(row));
+}
