@@ -34,8 +34,8 @@ def main(gigabytes: float = 2) -> None:
         )
         written = psutil.Process().io_counters().write_chars - before
         print(
-            f"{len(videos):,} videos, {size / 1e9:.2f} GB: {time.process_time() - began:.1f} CPU s, "
-            f"{written / 1e3:,.0f} kB written ({written / size:.4%})"
+            f"{len(videos):,} videos, {size / 1e9:.2f} GB: {time.process_time() - began:.1f} CPU s,",
+            f"{written / 1e3:,.0f} kB written ({written / size:.4%})",
         )
 
 
