@@ -15,6 +15,7 @@ from dist_sstal.formats.features.reading import rounded_rate
 from dist_sstal.formats.features.source import Loaded
 from dist_sstal.formats.features.table import EMPTY, Table, plain
 from dist_sstal.packing.conversion import Conversion
+from dist_sstal.packing.label_columns import echoes_of_labels
 from dist_sstal.packing.plan import Item
 from dist_sstal.packing.time_base import Extraction
 
@@ -48,8 +49,12 @@ def choose_channels(
     layout = Layout(tuple(names) if by_name else None, channels_first, rate)
     loaded = {item.id: own for item, own in sample}
     conversion = Conversion(replace(extraction, rate=None), layout, width, float16, loaded)
-    if given is None and width == len(names) and (echoes := _echoes(tables, conversion, names)):
-        left_out |= dict.fromkeys(echoes, "changes only where the labels do")
+    if (
+        given is None
+        and width == len(names)
+        and (echoes := echoes_of_labels(tables, conversion, names))
+    ):
+        left_out |= dict.fromkeys(echoes, "repeats the labels")
         names = [name for name in names if name not in echoes]
         layout = replace(layout, names=tuple(names))
         conversion = replace(conversion, layout=layout, width=len(names))
@@ -105,7 +110,9 @@ def _names(tables: Sequence[tuple[Item, Table]]) -> tuple[list[str], dict[str, s
             {*fresh.values(), *(plain(n) for n, w in table.left_out.items() if w == EMPTY)}
         )
         left_out |= {name: why for name, why in table.left_out.items() if name not in left_out}
-    kept = [name for name, key in names.items() if 2 * votes[key] > len(own)]
+    # On a tie it stays, so that a table which merely lacks it is refused.
+    doubted = {plain(name) for name, why in left_out.items() if why != EMPTY}
+    kept = [n for n, key in names.items() if 2 * votes[key] - (key in doubted) >= len(own)]
     # Where they disagree, the first counts, and the others are refused for what they lack.
     if own and 2 * len(kept) <= len(own[0].channels) and 2 * len(kept) < len(names):
         kept = own[0].channels
@@ -139,32 +146,3 @@ def _axes(sample: Sample, extraction: Extraction, channels: int | None) -> tuple
                 "if that is the time axis, pass --channels."
             )
     return channels, sum((a == channels) - (b == channels) for a, b in shapes) > 0
-
-
-def _echoes(
-    tables: Sequence[tuple[Item, Table]], conversion: Conversion, names: list[str]
-) -> list[str]:
-    """The columns that hold the labels under some other heading, or one class each."""
-    near, changes = np.zeros(len(names)), np.zeros(len(names))
-    for item, table in tables:
-        if not item.entry.actions or item.entry.stretches is not None:
-            continue
-        heads = (
-            column[:256] for column in table.pick(conversion.layout.names, len(names), item.source)
-        )
-        steady = np.array([np.count_nonzero(np.diff(own)) <= len(own) / 3 for own in heads])
-        if len(steady) != len(names):
-            return []
-        changes[~steady] = np.inf
-        if np.isinf(changes).all():
-            return []
-        rows, extraction = conversion.rows(item, table)
-        extraction.check_rates({item.id: item.entry})
-        timeline = extraction.timeline(item.entry, len(rows.values))
-        edges = np.sort(timeline.to_grid(item.entry.actions.segments).ravel())
-        for at in np.flatnonzero(steady):
-            places = np.flatnonzero(np.diff(rows.values[:, at])) + 0.5
-            near[at] += (edges.searchsorted(places + 2) > edges.searchsorted(places - 2)).sum()
-            changes[at] += len(places)
-    echoes = (changes >= 2) & (near >= 0.9 * changes)
-    return [names[at] for at in np.flatnonzero(echoes)] if changes[~echoes].any() else []

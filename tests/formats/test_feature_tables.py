@@ -66,6 +66,7 @@ CLOCKS = {
     "month name": stamps("%d %b %Y %H:%M:%S.%f"),
     "date": SECONDS / 86400 + 45_720.5,
     "of day": stamps("%H:%M:%S.%f"),
+    "duration": pd.to_timedelta(SECONDS, unit="s").astype(str),
     "stopwatch": stamps("%M:%S.%f", "2025-03-04 00:00:58.5"),
 }
 
@@ -152,7 +153,12 @@ def test_no_row_or_cell_vanishes(read, text, expected, filled):
         ("a,b,c\n1,2,3\n1,2\n1,2,3\n1,2,3\n", "line 3 has 2 cells"),
         ("a,b\n1,2\n1,2,3\n1,2\n1,2\n1,2\n", "line 3 has 3 cells"),
         ("a,b\n1,5,2,5\n3,5,1,5\n", "2 headings above rows of 4 cells"),
-        ("a,b\n1,inf\n2,0\n", "infinite"),
+        ("a,b\n1,0\n2,inf\n", "row 2: a value is infinite"),
+        (
+            "time,sensor,a\n" + "".join(f"{n // 2},{'ag'[n % 2]},1\n" for n in range(8)),
+            "each sensor",
+        ),
+        ("frame,id,a\n" + "".join(f"{n // 2},{n % 2},1\n" for n in range(8)), "each id"),
         ("time,label\n0.1,1\n0.2,1\n", r"no channel, only time \(clock\), label \(label\)"),
         ("time,a\n0.1,1\n0.3,2\n0.2,0\n", "time runs backwards in row 3"),
         ("time,a\n0,1\n0.1,2\n0.2,0\n0.3,0\n86400,1\n", "longest jump is in row 5"),
@@ -171,6 +177,13 @@ def test_times_stay_true_after_a_gap_and_at_another_rate(read):
     halved = read(table({"time": SECONDS / 2}), 10, 10)
     assert_clean(halved, values=VALUES[::2])
     assert halved[3] == Counter(resampled=1)
+
+
+def test_a_clock_under_an_unknown_heading_after_the_channels_shows_gaps(read):
+    _, values, rate, remarks = read(table(after={"Zeit": SECONDS + 10 * (SECONDS >= 1)}))
+    assert (values.shape, rate, remarks) == ((130, 3), None, Counter(gaps=100))
+    distance = np.cumsum(1 + VALUES[:, 0] / 10 + 3 * (SECONDS == 1))
+    assert_clean(read(table(after={"distance": distance})), rate=None)
 
 
 def test_deeplabcut_with_two_animals_and_a_lost_part(read, tmp_path):

@@ -69,6 +69,11 @@ class Clock:
             "--fps, or head the column with its unit, as in 'time (ms)' or 'frame'."
         )
 
+    def late_start(self, rate: float) -> float:
+        """Its first second, if labels might count from its 0 as well as from the first row."""
+        seconds = self.origin / self.step / rate
+        return seconds if 1 <= seconds < 1000 and self.origin > 2 * self.step else 0
+
 
 def same_rate(one: float, other: float) -> bool:
     return abs(one / other - 1) < SAME_RATE
@@ -93,8 +98,10 @@ def find_clocks(
         if not declared and not (may_be and _runs_steadily(values, heading.of_time)):
             continue
         names.append(name)
-        if not (declared or heading.of_time or place == len(names) - 1):
-            continue  # a steady ramp among the channels says nothing of seconds
+        # A steady ramp among the channels says nothing of seconds, but an exact one shows gaps.
+        is_ramp = not (declared or heading.of_time or place == len(names) - 1)
+        if is_ramp and not _runs_exactly(values):
+            continue
         try:
             clock = read_clock(name, values, heading.unit)
         except ValueError as fault:
@@ -102,13 +109,18 @@ def find_clocks(
             continue
         if clock:
             # An index may hold times.
-            clock = replace(clock, counts=heading.counts and 1 <= clock.step < 2e6)
-            rank = (not clock.counts, heading.of_time, clock.step != 1, bool(clock.unit), -place)
-            ranked.append((rank, clock))
+            clock = replace(clock, counts=is_ramp or (heading.counts and _numbers(clock, values)))
+            rank = (not clock.counts, heading.of_time, not is_ramp, clock.step != 1)
+            ranked.append(((*rank, bool(clock.unit), -place), clock))
     best = max(ranked, key=lambda pair: pair[0])[1] if ranked else None
     if faults and (not best or best.counts):
         raise UserError(f"{faults[0]}. Sort the rows by time, with one recording in each file.")
     return best, names
+
+
+def _numbers(clock: Clock, values: np.ndarray) -> bool:
+    """Whether it can be a count. One that repeats each number steps by less than 1."""
+    return clock.step < 2e6 and (clock.step >= 1 or not np.nansum(values % 1))
 
 
 def read_clock(name: str, values: np.ndarray, unit: float | None) -> Clock | None:
@@ -171,3 +183,9 @@ def _runs_steadily(values: np.ndarray, of_time: bool) -> bool:
     if len(steps) + 1 < _FEWEST_ROWS or (usual := np.median(steps)) <= 0 or (steps < 0).any():
         return False
     return bool((np.abs(steps - usual) < usual / 2).mean() > 0.8)
+
+
+def _runs_exactly(values: np.ndarray) -> bool:
+    """As a clock does that is written with few digits, and no measurement."""
+    steps = np.diff(values[np.isfinite(values)].astype(np.float64))
+    return bool(np.isclose(steps, np.median(steps), rtol=0.05, atol=0).mean() > 0.95)

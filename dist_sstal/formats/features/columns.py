@@ -20,6 +20,9 @@ _MAYBE_LABEL = re.compile(
     "(activity|action|behaviou?r|category|event|exercise|gesture|phase|stage|state|target|gt|y"
     f"|subject|participant|user|session|trial|id){_ID}"
 )
+_SOURCE = re.compile(
+    f"(animal|individual|track|object|person|face|subject|sensor|device|tag|marker|id){_ID}"
+)
 _NUMBER_LIKE = re.compile(r"[-+]?[\d.,'\s]*\d[.,]?(e[-+]?\d+)? ?%?", re.IGNORECASE)
 _LOOKED_AT = 200  # cells, to tell the kind of a column of text
 _DAY = 86400
@@ -49,6 +52,11 @@ def table_of(cells: pd.DataFrame, headings: Rows, source: object) -> Table:
     if columns.keys() <= left_out.keys():
         listed = some_of([f"{name} ({why})" for name, why in left_out.items()], 12)
         raise UserError(f"{source} has no channel, only {listed}. Add columns of measurements.")
+    if clock:
+        kinds = [n for n in names if left_out.get(n) == "text" or _SOURCE.fullmatch(plain(n))]
+        _check_one_row_a_moment(
+            columns[clock.name], {n: cells.iloc[:, names.index(n)] for n in kinds}, source
+        )
     named = bool(headings) and not all(name.isdecimal() for name in names if name not in left_out)
     return Table(columns, left_out, named, clock)
 
@@ -92,6 +100,20 @@ def _why_no_channel(name: str, values: np.ndarray) -> str | None:
     return None
 
 
+def _check_one_row_a_moment(times: np.ndarray, kinds: dict[str, pd.Series], source: object) -> None:
+    """Rows that take turns between animals or sensors would be read as one jumping signal."""
+    repeats = np.flatnonzero(np.diff(times) == 0) if kinds else np.empty(0)
+    if len(repeats) < max(2, len(times) / 20):
+        return
+    for name, column in kinds.items():
+        codes, values = pd.factorize(column)
+        if len(values) < len(repeats) and (codes[repeats] != codes[repeats + 1]).mean() > 0.5:
+            raise UserError(
+                f"{source} has several rows for one moment, one for each {name}. Give each its "
+                "own columns, or its own file."
+            )
+
+
 def _check_is_text(column: pd.Series, name: str, source: object) -> None:
     """A column of numbers must not pass for text because of a few bad cells."""
     given = column.dropna().astype(str).str.strip()
@@ -118,6 +140,9 @@ def _seconds(column: pd.Series, name: str, source: object) -> np.ndarray | None:
     if column.dtype.kind in "mM":
         return (column - column.min()).dt.total_seconds().to_numpy()
     some = column.dropna().iloc[:_LOOKED_AT].astype(str)
+    if len(some) and some.str.match(r"\d+ days \d").all():  # as pandas writes a duration
+        column = pd.to_timedelta(column, errors="coerce")
+        return _seconds(column, name, source)
     if 2 * sum(bool(TIME.fullmatch(cell.strip())) for cell in some) <= len(some):
         return None
     text = column.astype("str").str.strip()

@@ -17,6 +17,7 @@ from dist_sstal.formats.features.table import Table
 from dist_sstal.timeline import Timeline
 
 MAX_GROWTH = 20  # rows made for each row of a file, by filling gaps or raising the rate
+_LARGEST = float(np.finfo("f4").max)
 REMARKS = {
     "filled": "{:,} missing values are filled in from their neighbours in time.",
     "blank": "{:,} channels have no value in a whole recording, and are 0 there.",
@@ -95,8 +96,7 @@ def rows_of(
             jumps = np.diff(clock.ticks) / clock.step
             remarks["gaps"] = round((jumps[jumps > 1.75] - 1).sum() * ratio)
             remarks["resampled"] = int(not same_rate(ratio, 1))
-        if own and 1 <= clock.origin / clock.step / own < 1000 and clock.origin > 2 * clock.step:
-            remarks["late"] = 1
+        remarks["late"] = int(bool(own and clock.late_start(own)))
     values = _on_grid(columns, places, remarks, source)
     transposed = layout.channels_first and not loaded.named
     return Rows(as_features(values, source, width, transposed), rate, remarks)
@@ -134,6 +134,12 @@ def _on_grid(
                 filled[:] = np.interp(grid, places[given], column[given])
             else:
                 filled[:] = column
+    if not np.isfinite(out).all():
+        row = min(np.r_[np.abs(own) > _LARGEST, True].argmax() for own in columns)
+        raise UserError(
+            f"{source}, row {row + 1:,}: a value is infinite or beyond float32. Leave its cell "
+            "empty, and it is filled in."
+        )
     if remarks["blank"] == len(columns):
         raise UserError(f"{source} has no value in any channel. Leave this recording out.")
     return out.T
