@@ -18,6 +18,10 @@ def test_values_mean_what_was_typed(tmp_path, encoding):
     assert (config.npl.rank, config.tiou) == (False, (0.5, 0.75))
 
 
+def test_data_none_is_a_name_and_not_the_built_in_set(tmp_path):
+    assert read(tmp_path, "data: none").data == "none"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -42,6 +42,7 @@ def read_entries(
     unit: Unit | None = None,
     label_fps: float | None = None,
     settled: Mapping[str, bool] | None = None,
+    for_training: bool = False,
 ) -> dict[str, Entry]:
     from dist_sstal.formats.annotations import annotations_in_memory, read_annotations
     from dist_sstal.packing.subsets import hold_out
@@ -59,6 +60,7 @@ def read_entries(
             background=names,
             tiers=items(tiers or ()),
             point_seconds=point_seconds,
+            for_training=for_training,
         )
     elif columns:
         raise UserError("columns is for files. In memory, name them video, start, end and label.")

@@ -65,8 +65,9 @@ def evaluate(
         label_fps: The rate at which annotations count frames, if it is not --fps.
     """
     from dist_sstal.formats.annotations import in_memory, under_known_ids
+    from dist_sstal.formats.annotations.frame_counts import fits_as_frames, seems_to_count_frames
     from dist_sstal.formats.detections import read_detections
-    from dist_sstal.metrics.evaluation import Asked, paired, score_detections, seems_to_count_frames
+    from dist_sstal.metrics.evaluation import Asked, paired, score_detections
     from dist_sstal.packing.subsets import for_scoring
 
     thresholds, wanted = None if tiou is None else _thresholds(tiou), _metrics(metrics)
@@ -108,7 +109,7 @@ def evaluate(
             f"{annotations} has only whole numbers as times, and most lie past the detections. "
             "If it counts frames, pass --fps and --unit frames; if not, --unit seconds."
         )
-        if fps:
+        if fps or fits_as_frames(chosen, found):
             raise UserError(message)
         _log.warning(message)
     fused = Path(video_scores) if video_scores else None

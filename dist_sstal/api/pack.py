@@ -106,6 +106,7 @@ def pack(
             unit=unit,
             label_fps=label_fps,
             settled=_evaluating(old),
+            for_training=True,
         )
 
     if not update and (annotations is None or not features):

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dist_sstal.errors import UserError
 from dist_sstal.formats.annotations import Entry, classes_of, in_memory, warn_of_look_alikes
 from dist_sstal.formats.id_lists import match_ids, spellings
@@ -43,18 +41,6 @@ def paired(
     }
     pairs = match_ids(found, entries)
     return {pairs.get(video, video): actions for video, actions in found.items()}
-
-
-def seems_to_count_frames(subset: Mapping[str, Entry], found: ByVideo) -> bool:
-    """Whether times are all whole, and most actions start after their video's last detection."""
-    late = [
-        entry.actions.segments[:, 0] > found[video].segments.max()
-        for video, entry in subset.items()
-        if found.get(video)
-    ]
-    whole = not any((entry.actions.segments % 1).any() for entry in subset.values())
-    every = np.concatenate([np.zeros(0, bool), *late])
-    return whole and len(every) >= 3 and every.mean() > 0.75
 
 
 def score_detections(

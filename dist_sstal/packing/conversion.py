@@ -10,6 +10,8 @@ from dist_sstal.formats.features.arrays import is_finite
 from dist_sstal.formats.features.pooling import pooled
 from dist_sstal.formats.features.reading import Rows, rows_of
 from dist_sstal.formats.features.source import Loaded
+from dist_sstal.formats.features.table import Table
+from dist_sstal.packing.label_times import check_count_from_first_row
 from dist_sstal.packing.plan import Item
 from dist_sstal.packing.time_base import Extraction
 from dist_sstal.store.manifest import Manifest
@@ -52,6 +54,9 @@ class Conversion:
         rows, extraction = self.rows(item, loaded)
         extraction.check_rates({item.id: item.entry})
         fps, duration = extraction.clock(item.source, item.entry, len(rows.values))
+        if rows.remarks["late"] and isinstance(loaded, Table) and loaded.clock:
+            start = loaded.clock.late_start(loaded.clock.rate(rows.rate, item.source) or 1)
+            check_count_from_first_row(item.source, item.entry, start, duration)
         values = pooled(rows.values, self.layout)
         values = _halved(values) if self.float16 else values
         remarks.update(rows.remarks)

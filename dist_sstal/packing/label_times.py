@@ -1,6 +1,6 @@
 """Whether the labels lie where the rows do. A wrong time base shows here, if anywhere."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,8 @@ from dist_sstal.store.contents import Contents
 from dist_sstal.store.manifest import Role
 
 _FIRST_PART, _FEWEST, _BY_CHANCE = 0.6, 6, 0.005
+_ROUNDING = 0.5  # seconds
+_OVERSHOOT = 1.02  # of a video's length; its features may end a little early
 
 
 def check_within_videos(contents: Contents, annotated: Container[str]) -> None:
@@ -26,6 +28,35 @@ def check_within_videos(contents: Contents, annotated: Container[str]) -> None:
             f"{count:,} of {total:,} instances start after their video ends: {contents.ids[video]} "
             f"lasts {contents.index.duration[video]:g} s, one is at {start:g} s. "
             "Check --stride and --fps, and that times are seconds, not frames or milliseconds."
+        )
+
+
+def check_count_from_first_row(source: object, entry: Entry, start: float, duration: float) -> None:
+    """For a table whose clock begins at `start`: labels that fit only that clock follow it."""
+    if not entry.actions:
+        return
+    first, last = entry.actions.segments.min(), entry.actions.segments.max()
+    if first >= start - _ROUNDING and duration + _ROUNDING < last <= start + duration + _ROUNDING:
+        raise UserError(
+            f"{source} lasts {duration:g} s, but its labels reach {last:g} s, as its clock does, "
+            f"which starts at {start:g} s. Times count from the first row: subtract {start:g} s."
+        )
+
+
+def check_frame_rate(contents: Contents, entries: Sequence[Entry]) -> None:
+    """Where a tool may have counted frames at its default rate, the videos' ends can show it."""
+    doubts = {v: entry.doubt for v, entry in enumerate(entries) if entry.doubt and entry.actions}
+    if not (doubted := [*doubts]):
+        return
+    used, default, trap = doubts[doubted[0]]
+    reach = (label_ends(contents) / contents.index.duration)[doubted].max()
+    count = sum(len(np.unique(entries[video].actions.segments, axis=0)) for video in doubted)
+    fits_default = reach * used / default <= _OVERSHOOT
+    if fits_default and (reach > _OVERSHOOT or min(default / used, 1) ** count < _BY_CHANCE):
+        raise UserError(
+            f"At {used:g} frames a second the labels reach {reach:.0%} of their videos, and at "
+            f"{default:g} they would reach {reach * used / default:.0%}. "
+            f"Give --label_fps as {trap}."
         )
 
 

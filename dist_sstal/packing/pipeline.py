@@ -54,8 +54,8 @@ def write(plan: Plan, folder: PackFolder, extraction: Extraction, options: Optio
     contents, notes = _contents(ids, index, entries, plan, options, unconfirmed)
     blank = conversion.blank_manifest()
     if not old:
-        folder.publish(contents, blank, parts)
-    elif not contents.same_as(old) or not _same_rows(old.manifest, blank):
+        folder.publish(contents.counted(), blank, parts)
+    elif not _holds(old, contents) or not _same_rows(old.manifest, blank):
         raise other
     if left_out:
         listed = some_of([f"{name} ({why})" for name, why in left_out.items()], 20)
@@ -91,10 +91,10 @@ def update(plan: Plan, folder: PackFolder, extraction: Extraction, options: Opti
     ids, index = [*old.ids, *(item.id for item in new)], joined([index, *(p.index for p in parts)])
     entries += [item.entry for item in new]
     contents, notes = _contents(ids, index, entries, plan, options)
-    folder.publish(contents, old.manifest, parts)
+    folder.publish(stored := contents.counted(), old.manifest, parts)
     for verb, names in {
-        "New classes": {*contents.classes} - {*old.manifest.classes},
-        "Classes that no video shows any more": {*old.manifest.classes} - {*contents.classes},
+        "New classes": {*stored.classes} - {*old.manifest.classes},
+        "Classes that no video shows any more": {*old.manifest.classes} - {*stored.classes},
     }.items():
         changes += [f"{verb}: {some_of(sorted(names), 20)}."] if names else []
     heading = f"Updated {folder.path} with {len(new):,} new videos"
@@ -124,6 +124,7 @@ def _contents(
     """The tables, once the times of the newly annotated videos make sense."""
     annotated = match_ids(ids, plan.annotated)
     contents = Contents.of(ids, index, entries, plan.withheld)
+    label_times.check_frame_rate(contents, entries)
     label_times.check_within_videos(contents, annotated)
     if unconfirmed:
         label_times.check_reach_ends(contents)
@@ -136,6 +137,11 @@ def _contents(
     }
     entries, notes = label_times.marked_where_they_stop(contents, entries, unfinished)
     return Contents.of(ids, index, entries, plan.withheld) if notes else contents, notes
+
+
+def _holds(old: PackedData, contents: Contents) -> bool:
+    """Format 1 also stored the instances that count for nothing."""
+    return contents.counted().same_as(old) or contents.same_as(old)
 
 
 def _same_rows(one: Manifest, other: Manifest) -> bool:

@@ -1,7 +1,7 @@
 """The tables of packed data: all but the feature values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,14 @@ class Contents:
         return cls(
             data.ids, data.index, data.labels, data.manifest.classes, data.spans, data.withheld
         )
+
+    def counted(self) -> Contents:
+        """Without the instances that count for nothing, and the classes that have no others."""
+        kept = self.labels.counted
+        used, classes = np.unique(self.labels.classes[kept], return_inverse=True)
+        first = kept.searchsorted(self.labels.first)
+        labels = Labels(first, self.labels.segments[kept], classes.astype(np.int32))
+        return replace(self, labels=labels, classes=[self.classes[number] for number in used])
 
     def same_as(self, data: PackedData) -> bool:
         """Whether `data` holds the same, however it is cut into shards."""

@@ -118,7 +118,9 @@ def test_a_table_in_frames_is_not_scored_as_seconds(tmp_path):
     table = tmp_path / "a.csv"
     table.write_text("video,start,end,label\nv,31,90,a\nv,151,180,a\nv,211,240,a\n")
     found = {"v": [("a", 1, 3, 1), ("a", 5, 6, 1), ("a", 7, 8, 1)]}
-    with pytest.raises(UserError, match="--unit frames"):
-        dist_sstal.evaluate(table, found, fps=30)
+    for fps in (30, None):
+        with pytest.raises(UserError, match="--unit frames"):
+            dist_sstal.evaluate(table, found, fps=fps)
+    assert dist_sstal.evaluate(table, {"v": [("a", 0, 0.1, 1)]})["average_mAP"] == 0
     assert dist_sstal.evaluate(table, found, fps=30, unit="frames", tiou=1)["average_mAP"] == 100
     assert dist_sstal.evaluate(table, found, fps=30, unit="seconds")["average_mAP"] == 0

@@ -57,6 +57,14 @@ def test_events_come_back_within_two_rows(folder, tmp_path, fps):
     assert [action.label for action in dist_sstal.load(folder / "run")(video)] == found.labels
 
 
+def test_a_cut_video_costs_only_itself(folder, tmp_path, refusal):
+    whole = write_video(tmp_path / "new.mp4", UNSEEN, seconds=13).read_bytes()
+    (tmp_path / "cut.mp4").write_bytes(whole[: len(whole) // 2])
+    words = (tmp_path, "--model", folder / "run", "--out", tmp_path / "found.csv")
+    assert "cut.mp4" in refusal(run, "predict", *words)
+    assert [*read_detections(tmp_path / "found.csv")] == ["new"]
+
+
 def test_features_from_another_extractor_are_refused(folder, tmp_path, refusal):
     save_backbone(tmp_path / "other", seed=1)
     run("extract", folder / "videos/v0.mp4", out=tmp_path / "f", backbone=tmp_path / "other")

@@ -87,7 +87,7 @@ def test_pack_keeps_values_times_and_names(run):
     assert roles() == [["c", "é 1.2"], [], ["b"]]
     assert data.index.fps.tolist() == [2, 2, 4]
     assert data.manifest.classes == ["=SUM(A1)", "b", "run"]
-    assert data.actions(1).segments.tolist() == [list(row[1:]) for row in odd]
+    assert data.actions(1).segments.tolist() == [list(row[1:]) for row in odd[:2]]
     np.testing.assert_array_equal(data.features(2), arrays["v_b"])
     for remark in ("3 instances run past", "3 instances are repeated", "1 feature files have no"):
         assert remark in summary

@@ -11,7 +11,7 @@ import dist_sstal
 from dist_sstal.errors import UserError
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
-from tests.helpers import instance, pack_videos, tiny_videos
+from tests.helpers import instance, pack_videos, prepared, tiny_videos
 
 MARK = "[labeled]"
 ARRAYS = {f"v{n}": np.random.default_rng(n).normal(size=(100, 3)) for n in range(12)}
@@ -167,3 +167,31 @@ def test_labelling_piece_by_piece_gives_the_whole_labels(seed):
         cut = [(a, b) for a, b in spans.clip(cuts[at], cuts[at + 1]) if a < b]
         update(rows((cuts[at], cuts[at + 1], MARK), *cut))
     assert labels_of() == (spans.tolist(), [[0, 100]])
+
+
+def in_label_studio(rate):
+    """An export with an action every ten seconds, from a project that counts `rate` frames."""
+    ranges = [{"start": at * rate + 1, "end": (at + 3) * rate} for at in range(4, 100, 10)]
+    done = [{"result": [{"value": {"ranges": ranges, "timelinelabels": ["groom"]}}]}]
+    tasks = [{"data": {"video": f"v{n}.mp4"}, "annotations": done} for n in range(3)]
+    Path("export.json").write_text(json.dumps(tasks))
+    return "export.json"
+
+
+@pytest.mark.parametrize("fps", [30, 15])
+def test_label_studios_default_rate_shows_in_where_the_labels_end(fps):
+    with pytest.raises(UserError, match=r"at 24 they would reach 97%.*--label_fps.*24 unless set"):
+        pack(in_label_studio(24), fps=fps, stride=fps)
+    expected = [[at, at + 3] for at in range(4, 100, 10)]
+    pack(in_label_studio(24), fps=fps, stride=fps, label_fps=24)
+    assert labels_of()[0] == expected
+    assert "Already packed" in pack(in_label_studio(fps), fps=fps, stride=fps)
+
+
+def test_repeated_and_empty_instances_make_no_class_and_raise_no_rate():
+    plain, extra = every_ten_seconds("v0"), rows((4, 7), (4, 7), (20, 20), (30, 30, "bark"))
+    pack(plain, out="plain")
+    assert "1 classes" in pack(plain + extra)
+    one, other = (prepared(folder)[0].training for folder in ("plain", "data"))
+    assert one.classes == other.classes == ["groom"]
+    assert one.class_rates.tolist() == other.class_rates.tolist() == [10 / 100]

@@ -77,6 +77,34 @@ def test_the_answer_is_no_channel_under_any_heading(headings):
     assert PackedData("chosen").channel_names == [headings[0], "ay"]
 
 
+@pytest.mark.parametrize("form", ["blank between", "named after its class", "in stretches"])
+def test_the_answer_is_no_channel_where_it_differs_from_the_annotations(form):
+    time = recording("a").time
+    codes = time.between(5, 9, "left") + 2 * time.between(22, 27, "left")
+    marks = [instance(video, 0, 15, "[labeled]") for video in "abc"]
+    column, labels = {
+        "blank between": ({"code": codes.mask(codes == 0)}, LABELS),
+        "named after its class": ({"Walk": time.between(5.6, 9.5) * 1}, LABELS),
+        "in stretches": ({"code": codes}, LABELS + marks),
+    }[form]
+    frames = {video: recording(video).assign(**column) for video in "abc"}
+    assert f"{next(iter(column))} (repeats the labels)" in pack(frames, annotations=labels)
+    assert_holds_the_recordings()
+
+
+def test_a_channel_that_one_of_two_tables_lacks_is_not_dropped():
+    with pytest.raises(UserError, match=r"b\.csv has no numbers under az"):
+        pack({"a": recording("a"), "b": recording("b").drop(columns="az")}, annotations=LABELS[:4])
+
+
+def test_labels_that_follow_a_late_clock_are_refused():
+    frames = {video: recording(video).assign(time=lambda f: f.time + 4) for video in "abc"}
+    by_the_clock = [instance("a", 9, 13, "walk"), instance("a", 28, 33, "sit")]
+    with pytest.raises(UserError, match=r"a\.csv lasts 30 s.*subtract 4 s"):
+        pack(frames, annotations=by_the_clock)
+    assert "3 clocks do not start at 0" in pack(frames)
+
+
 def test_a_switch_that_is_no_label_stays():
     frames = {v: recording(v).assign(door=lambda f: (f.time % 7 < 3) * 1) for v in "abc"}
     assert "Channels: ax, ay, az, door." in pack(frames)

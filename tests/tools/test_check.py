@@ -111,6 +111,11 @@ def test_positives_agree_with_plain_loops():
     assert found.tolist() == expected and 30 < sum(expected) < 120
 
 
+def test_positives_cost_nothing_for_rows_without_actions():
+    config = Config.of({"model.levels": 4, "model.finest_level": 0, "loss.center_radius": 1.5})
+    assert has_positive(np.array([[10.0, 30], [1e14, 1e14 + 8]]), 10**15, config).all()
+
+
 def test_every_damaged_shard_is_named(tiny_data, tmp_path):
     data = PackedData(shutil.copytree(tiny_data, tmp_path / "data"))
     last = data.in_shard(2)[-1]

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -8,8 +9,11 @@ import torch
 
 from dist_sstal.cli import main
 from dist_sstal.model.model_file import load_model
+from dist_sstal.runs.folder import RunFolder
 from dist_sstal.segments import Actions
 from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
+from dist_sstal.training.whole_run import prepare
 from tests.helpers import logged, pack_videos, tiny_videos
 
 
@@ -57,6 +61,16 @@ def test_a_model_that_learned_an_evaluation_video_cannot_start_a_run(
 def test_more_steps_say_what_the_run_keeps(train, tiny_run, tmp_path, capsys):
     train(shutil.copytree(tiny_run, tmp_path / "run"), {"steps": 13})
     assert "keeps the burn-in of 6" in capsys.readouterr().err
+
+
+def test_a_trial_does_not_pass_for_the_run_without_steps(tiny_run, tiny, tmp_path, capsys):
+    folder = RunFolder(shutil.copytree(tiny_run, tmp_path / "run"))
+    given = {key: value for key, value in tiny.items() if key != "steps"}
+    data = PackedData(tiny["data"])
+    _, config = prepare(data, given, folder)
+    folder.begin(config, data.fingerprint, folder.labeled.read_text(), given)
+    assert config.steps > 12 and not folder.result.exists()
+    assert re.search("goes on from 12 steps.*burn-in of 6.*--out", capsys.readouterr().err)
 
 
 def test_config_and_labeled_ids_repeat_a_run(tiny_run, tmp_path):

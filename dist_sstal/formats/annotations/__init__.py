@@ -7,7 +7,7 @@ from pathlib import Path
 from dist_sstal.errors import UserError, did_you_mean, some_of
 from dist_sstal.formats.annotations import in_memory, thumos
 from dist_sstal.formats.annotations.entry import Entry
-from dist_sstal.formats.annotations.folder import entries_of, read_folder
+from dist_sstal.formats.annotations.folder import checked_by_someone, entries_of, read_folder
 from dist_sstal.formats.annotations.forms import Form, Part, read_file
 from dist_sstal.formats.annotations.naming import under_known_ids
 from dist_sstal.formats.annotations.reading import Reading
@@ -35,10 +35,12 @@ def read_annotations(
     background: Collection[str] | None = None,
     tiers: Collection[str] = (),
     point_seconds: float | None = None,
+    for_training: bool = False,
 ) -> dict[str, Entry]:
     """Each video's entry, with times in seconds. The options are `pack`'s flags."""
-    reading = Reading(path, columns or {}, fps, label_fps, unit, background, tiers)
+    reading = Reading(path, columns or {}, fps, label_fps, unit, background, tiers, for_training)
     if not path.is_dir():
+        checked_by_someone([path], reading)
         parts = read_file(path, reading)
     elif files := thumos.class_files(path):
         parts = [Part(str(path), Form(thumos.read, names_paths=False), thumos.read(files))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,14 @@ from dist_sstal.segments import Actions
 
 NO_LABEL = ""  # the label of a span that was drawn but never named
 type Instance = tuple[str, float, float]  # label, start, end
+
+
+class RateInDoubt(NamedTuple):
+    """Frames were read at the video's rate, but their tool may have counted at its own."""
+
+    used: float
+    default: float
+    what: str  # the tool's setting, for a message
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +37,7 @@ class Entry:
     stretches: np.ndarray | None = None
     # What else the video may be called, such as its full path or the name of its label file.
     other_ids: tuple[str, ...] = ()
+    doubt: RateInDoubt | None = None
 
 
 def merged(parts: Sequence[Entry], where: str) -> Entry:
@@ -44,4 +54,5 @@ def merged(parts: Sequence[Entry], where: str) -> Entry:
     ignored = np.concatenate([part.ignored for part in parts])
     other_ids = tuple(dict.fromkeys(name for part in parts for name in part.other_ids))
     actions = joined([part.actions for part in parts])
-    return Entry(actions, ignored=ignored, other_ids=other_ids, **facts)
+    doubt = next((part.doubt for part in parts if part.doubt), None)
+    return Entry(actions, ignored=ignored, other_ids=other_ids, doubt=doubt, **facts)

@@ -13,9 +13,11 @@ from dist_sstal.formats.annotations.naming import ids_of_paths
 from dist_sstal.formats.annotations.reading import Reading
 from dist_sstal.formats.annotations.tools import audacity
 from dist_sstal.formats.stretches import LABELED, is_mark, union
+from dist_sstal.outputs import is_untouched
 from dist_sstal.segments import length
 
 _NOT_LABELS = (".", "~$", "readme", "license", "__macosx")  # ~$ begins Excel's lock files
+_ACCEPT = "If you have checked a file and it is right, move it to another folder."
 
 
 def read_folder(folder: Path, reading: Reading) -> list[Part]:
@@ -30,7 +32,7 @@ def read_folder(folder: Path, reading: Reading) -> list[Part]:
         raise UserError(
             f"{folder} holds no file that ends in {', '.join(ENDINGS)}. Check the path."
         )
-    parts, unknown = [], {}
+    files, parts, unknown = checked_by_someone(files, reading), [], {}
     for file in files:
         try:
             parts += read_file(file, reading)
@@ -46,6 +48,23 @@ def read_folder(folder: Path, reading: Reading) -> list[Part]:
         else:
             reading.note("Passed over, since they hold no annotations: {}.", file)
     return parts
+
+
+def checked_by_someone(files: list[Path], reading: Reading) -> list[Path]:
+    """Without a model's proposals that lie as it wrote them: they are not known to be true."""
+    proposed = {file for file in files if file.is_file() and is_untouched(file)}
+    if len(proposed) < len(files):
+        for file in sorted(proposed):
+            reading.note(
+                f"Left out, as unchanged since the model wrote them: {{}}. {_ACCEPT}", file
+            )
+        return [file for file in files if file not in proposed]
+    if reading.for_training:
+        raise UserError(
+            f"{reading.root} is unchanged since the model wrote it, and its mistakes would become "
+            f"labels. Give the corrected file. {_ACCEPT}"
+        )
+    return files
 
 
 def entries_of(parts: list[Part]) -> dict[str, Entry]:

@@ -12,13 +12,8 @@ from dist_sstal.formats.annotations.reading import TABLE_TO_MAKE, Reading
 from dist_sstal.formats.annotations.tools import audacity, boris, elan, label_studio, raven, via
 from dist_sstal.formats.sheets import WORKBOOKS, Sheet, sheets_of
 from dist_sstal.formats.text import read_json
-from dist_sstal.outputs import is_untouched
 
 ENDINGS = (".eaf", ".json", ".txt", ".csv", ".tsv", *WORKBOOKS)
-_UNCORRECTED = (
-    "Unchanged since the model proposed them: {}. They count as true labels, so give only files "
-    "that you have checked."
-)
 
 
 class UnknownFormError(UserError):
@@ -60,8 +55,6 @@ _SHEET_FORMS = (
 
 def read_file(path: Path, reading: Reading) -> list[Part]:
     unread.refuse_by_ending(path)
-    if path.is_file() and is_untouched(path):
-        reading.note(_UNCORRECTED, path)
     if path.suffix.lower() == ".eaf":
         return [Part(str(path), _ELAN, elan.read(path, reading))]
     if path.suffix.lower() == ".json":

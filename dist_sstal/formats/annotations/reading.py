@@ -24,6 +24,7 @@ class Reading:
     unit: str | None = None
     background: Collection[str] | None = None
     tiers: Collection[str] = ()
+    for_training: bool = False  # and not only for a score, which may compare two models
     # Gathered over all files, to be said once.
     tiers_found: set[str] = field(default_factory=set)
     notes: dict[str, list[str]] = field(default_factory=dict)

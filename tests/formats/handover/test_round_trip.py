@@ -92,6 +92,16 @@ def test_audacity_labels_pass_through_crowsetta(tmp_path):
     assert entries["pond"].stretches.tolist() == [[0, 10]]
 
 
+def test_only_corrected_files_of_a_folder_count(tmp_path, caplog):
+    found = {"pond": from_rows(FOUND), "lake": from_rows(FOUND), "sea": from_rows([])}
+    folder = write_for_tool(tmp_path / "found.txt", found, CLASSES)
+    (folder / "pond.txt").write_text("1.0\t2.0\tdive\n")
+    assert rows(read_annotations(folder, for_training=True)) == {"pond": [("dive", 1, 2)]}
+    assert "lake.txt" in caplog.text and "sea.txt" in caplog.text
+    with pytest.raises(UserError, match=r"lake\.txt is unchanged"):
+        read_annotations(folder / "lake.txt", for_training=True)
+
+
 def test_label_studios_config_offers_every_label(tmp_path):
     write_for_tool(tmp_path / NAMES[2], {"pond": from_rows(FOUND)}, CLASSES)
     labels = ElementTree.parse(tmp_path / "found.label-studio.xml").iter("Label")
@@ -99,7 +109,7 @@ def test_label_studios_config_offers_every_label(tmp_path):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_predictions_are_packed_as_they_were_found(tiny_run, tiny_data, tmp_path, caplog, name):
+def test_predictions_are_packed_as_they_were_found(tiny_run, tiny_data, tmp_path, name):
     (features := tmp_path / "features").mkdir()
     for video in tiny_videos()[:3]:
         np.save(features / f"{video.id}.npy", video.features)
@@ -113,9 +123,15 @@ def test_predictions_are_packed_as_they_were_found(tiny_run, tiny_data, tmp_path
     found = dist_sstal.predict(
         features / "v1.npy", features / "v2.npy", model=tiny_run, out=out, threshold=0.01
     )
-    checked = submit(out) if out.exists() else out.with_suffix("")
+    if out.exists():
+        checked = submit(out)
+    else:
+        with pytest.raises(UserError, match="unchanged since the model wrote it"):
+            dist_sstal.pack(update=True, annotations=out.with_suffix(""), out=data)
+        (checked := tmp_path / "checked").mkdir()
+        for file in out.with_suffix("").glob("v*"):
+            file.move_into(checked)
     dist_sstal.pack(update=True, annotations=checked, out=data)
-    assert ("Unchanged since the model proposed them" in caplog.text) == checked.is_dir()
     packed = PackedData(data)
     for video, actions in found.items():
         stored = packed.actions(packed.ids.index(video))

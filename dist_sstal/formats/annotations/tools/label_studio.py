@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, unquote
 import pydantic
 
 from dist_sstal.errors import UserError
-from dist_sstal.formats.annotations.entry import NO_LABEL, Entry, Instance
+from dist_sstal.formats.annotations.entry import NO_LABEL, Entry, Instance, RateInDoubt
 from dist_sstal.formats.annotations.naming import medium_path
 from dist_sstal.formats.annotations.reading import Reading, within_limit
 from dist_sstal.formats.instances import from_rows
@@ -71,7 +71,8 @@ def read(path: Path, content: list[Any], reading: Reading) -> dict[str, Entry]:
     if not any(task.annotations for task in tasks):
         raise UserError(f"{path} has no annotated task. Submit them in Label Studio, and export.")
     values = [value for task in tasks for value in task.values()]
-    rate = _frame_rate(path, values, reading) if any(value.ranges for value in values) else 1
+    in_frames = any(value.ranges for value in values)
+    rate, doubt = _frame_rate(path, values, reading) if in_frames else (1, None)
     entries: dict[str, Entry] = {}
     for task in tasks:
         done = [annotation for annotation in task.annotations if not annotation.was_cancelled]
@@ -87,7 +88,7 @@ def read(path: Path, content: list[Any], reading: Reading) -> dict[str, Entry]:
             for region in done[0].result
             for row in _instances(region.value, rate, reading.unit, place)
         ]
-        entries[video] = Entry(from_rows(rows))
+        entries[video] = Entry(from_rows(rows), doubt=doubt)
     if skipped := len(tasks) - len(entries):
         reading.note("{} tasks are skipped or not annotated yet, and have no entry.", skipped)
     return entries
@@ -116,20 +117,23 @@ def _instances(value: _Value, rate: float, unit: str | None, place: str) -> list
     ]
 
 
-def _frame_rate(path: Path, values: list[_Value], reading: Reading) -> float:
+def _frame_rate(
+    path: Path, values: list[_Value], reading: Reading
+) -> tuple[float, RateInDoubt | None]:
     """The rate in which the project counts frames, from the export itself where it tells."""
     counted = {(own.frames, own.duration) for own in values if own.frames and own.duration}
     counted = {(frames, seconds) for frames, seconds in counted if min(frames, seconds) > 1e-3}
     given = reading.label_fps or reading.fps
     if not counted:
         rate = reading.frame_rate(path, _TRAP)
-        if not reading.label_fps and rate != _DEFAULT_RATE:
-            reading.note(
-                f"Frames are read at {{}} a second. If that is not {_TRAP}, "
-                "give the frameRate as --label_fps.",
-                f"{rate:g}",
-            )
-        return rate
+        if reading.label_fps or rate == _DEFAULT_RATE:
+            return rate, None
+        reading.note(
+            f"Frames are read at {{}} a second. If that is not {_TRAP}, "
+            "give the frameRate as --label_fps.",
+            f"{rate:g}",
+        )
+        return rate, RateInDoubt(rate, _DEFAULT_RATE, _TRAP)
     frames, seconds = max(counted)
     for rate in (given or 0, round(frames / seconds), frames / seconds):
         if rate and all(abs(count - rate * length) <= 1.5 for count, length in counted):
@@ -137,7 +141,7 @@ def _frame_rate(path: Path, values: list[_Value], reading: Reading) -> float:
                 reading.note(
                     "The export's frame counts show {} frames a second, which is used.", f"{rate:g}"
                 )
-            return rate
+            return rate, None
     raise UserError(f"{path} counts frames at several rates. Export each frameRate apart.")
 
 
