@@ -33,10 +33,9 @@ def main(gigabytes: float = 2) -> None:
             features=pattern, unlabeled=pattern, annotations=labels, fps=1, out=folder / "data"
         )
         written = psutil.Process().io_counters().write_chars - before
-        print(
-            f"{len(videos):,} videos, {size / 1e9:.2f} GB: {time.process_time() - began:.1f} CPU s,",
-            f"{written / 1e3:,.0f} kB written ({written / size:.4%})",
-        )
+        seconds = time.process_time() - began
+        print(f"{len(videos):,} videos, {size / 1e9:.2f} GB: {seconds:.1f} CPU s")
+        print(f"{written / 1e3:,.0f} kB written ({written / size:.4%})")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from dist_sstal.runs.folder import RunFolder
     from dist_sstal.segments import Actions
 
-_METRICS = ("map", "segmentation", "recall")
 _log = logging.getLogger(__name__)
 
 
@@ -156,12 +155,14 @@ def _check_held_out(
 
 
 def _metrics(metrics: Names) -> list[str]:
+    from dist_sstal.metrics.evaluation import METRICS
+
     names = [name.lower() for name in items(metrics)]
     for name in names or [""]:
-        if name not in _METRICS:
+        if name not in METRICS:
             raise UserError(
-                f"--metrics {name}: choose among {', '.join(_METRICS)}. "
-                f"{did_you_mean(name, _METRICS)}"
+                f"--metrics {name}: choose among {', '.join(METRICS)}. "
+                f"{did_you_mean(name, METRICS)}"
             )
     return names
 

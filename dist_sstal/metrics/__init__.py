@@ -1,1 +1,1 @@
-"""Scores of detections."""
+"""Scores of detections. Each is one file, and `evaluation.py` lists and calls them."""

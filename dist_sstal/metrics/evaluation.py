@@ -15,6 +15,7 @@ from dist_sstal.metrics.average_precision import ByVideo, inside, score
 from dist_sstal.metrics.fusion import fuse
 from dist_sstal.segments import Actions
 
+METRICS = ("map", "segmentation", "recall")  # what --metrics names; `_scores` calls each
 TIOU = (0.3, 0.4, 0.5, 0.6, 0.7)
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from dist_sstal.cluster.device import wants_bf16
 from dist_sstal.errors import UserError
 from dist_sstal.formats.extractor_record import FORMAT_VERSION
-from dist_sstal.video import backbone_files
+from dist_sstal.video import pretrained_files
 from dist_sstal.video.input_form import measured_form, stated_form, whole_patches
 
 _ANY_SHAPE = ("dinov2", "dinov2_with_registers")
@@ -35,10 +35,10 @@ class Backbone:
     ) -> None:
         self.name = str(Path(name).resolve()) if Path(name).is_dir() else name
         self.device, self.size, self.version = device, None, version
-        folder = backbone_files.fetch(self.name)
+        folder = pretrained_files.fetch(self.name)
         try:
-            settings = backbone_files.input_settings(folder)
-            self.model = backbone_files.load_network(folder).to(device).eval()
+            settings = pretrained_files.input_settings(folder)
+            self.model = pretrained_files.load_network(folder).to(device).eval()
             self.kind: str = self.model.config.model_type
             self.window: int = getattr(self.model.config, "num_frames", 1)
             self._choose_input(folder, settings, size)
@@ -52,7 +52,7 @@ class Backbone:
         form = json.dumps([self.window, settings], sort_keys=True)
         if self.version == 1:
             form = repr((self.window, self.form.shape[0], self.form.mean, self.form.deviation))
-        self.checksum = backbone_files.checksum(folder, form)
+        self.checksum = pretrained_files.checksum(folder, form)
 
     def shape_for(self, aspect: float) -> tuple[int, int]:
         """The height and width to give a frame that is `aspect` times as wide as high."""
@@ -81,7 +81,7 @@ class Backbone:
         if self.version == 1:
             self.form = stated_form(settings)
         else:
-            self.form = measured_form(backbone_files.load_processor(folder), settings)
+            self.form = measured_form(pretrained_files.load_processor(folder), settings)
             if self.kind in _ANY_SHAPE:
                 self.size = size or round(_USUAL_SHARE * self.form.shape[0])
             elif self.kind == "vit_mae":

@@ -1,4 +1,4 @@
-"""Annotations in the forms that people have, one module for each."""
+"""Annotations in the forms that people have, one module for each. `forms.py` lists them."""
 
 import logging
 from collections.abc import Collection, Mapping

@@ -9,9 +9,9 @@ import numpy as np
 from dist_sstal.errors import UserError
 from dist_sstal.formats.annotations.entry import Entry, merged
 from dist_sstal.formats.annotations.forms import ENDINGS, Part, UnknownFormError, read_file
+from dist_sstal.formats.annotations.labeling_tools import audacity
 from dist_sstal.formats.annotations.naming import ids_of_paths
 from dist_sstal.formats.annotations.reading import Reading
-from dist_sstal.formats.annotations.tools import audacity
 from dist_sstal.formats.stretches import LABELED, is_mark, union
 from dist_sstal.outputs import is_untouched
 from dist_sstal.segments import length

@@ -6,10 +6,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dist_sstal.errors import UserError
-from dist_sstal.formats.annotations import activitynet, framewise, spreadsheet, unread
+from dist_sstal.formats.annotations import activitynet, framewise, refusals, spreadsheet
 from dist_sstal.formats.annotations.entry import Entry
+from dist_sstal.formats.annotations.labeling_tools import (
+    audacity,
+    boris,
+    elan,
+    label_studio,
+    raven,
+    via,
+)
 from dist_sstal.formats.annotations.reading import TABLE_TO_MAKE, Reading
-from dist_sstal.formats.annotations.tools import audacity, boris, elan, label_studio, raven, via
 from dist_sstal.formats.sheets import WORKBOOKS, Sheet, sheets_of
 from dist_sstal.formats.text import read_json
 
@@ -54,7 +61,7 @@ _SHEET_FORMS = (
 
 
 def read_file(path: Path, reading: Reading) -> list[Part]:
-    unread.refuse_by_ending(path)
+    refusals.refuse_by_ending(path)
     if path.suffix.lower() == ".eaf":
         return [Part(str(path), _ELAN, elan.read(path, reading))]
     if path.suffix.lower() == ".json":
@@ -77,14 +84,14 @@ def _read_json(path: Path, content: Any, reading: Reading) -> Part:
         if sign(content):
             return Part(str(path), form, form.read(path, content, reading))
     raise UnknownFormError(
-        unread.describe_json(path, content)
+        refusals.describe_json(path, content)
         or f"{path} holds no annotations of ActivityNet, Label Studio or VIA 3. {TABLE_TO_MAKE}"
     )
 
 
 def _why_unknown(sheet: Sheet, reading: Reading) -> str:
     return (
-        unread.describe_sheet(sheet)
+        refusals.describe_sheet(sheet)
         or spreadsheet.missing_column(sheet, reading)
         or f"{sheet} is in no form that can be read. {TABLE_TO_MAKE}"
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from dist_sstal.formats.annotations.tools.elan import OWN_ID, OWN_TYPE
+from dist_sstal.formats.annotations.labeling_tools.elan import OWN_ID, OWN_TYPE
 from dist_sstal.formats.handover.draft import Draft
 from dist_sstal.formats.stretches import LABELED
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import orjson
 
-from dist_sstal.formats.annotations.tools.label_studio import OWN_ID
+from dist_sstal.formats.annotations.labeling_tools.label_studio import OWN_ID
 from dist_sstal.formats.handover.draft import Draft
 from dist_sstal.formats.stretches import LABELED
 

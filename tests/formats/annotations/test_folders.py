@@ -9,7 +9,7 @@ import dist_sstal
 from dist_sstal.errors import UserError
 from dist_sstal.formats import sheets
 from dist_sstal.formats.annotations import read_annotations
-from dist_sstal.formats.annotations.tools import xml_files
+from dist_sstal.formats.annotations.labeling_tools import xml_files
 from dist_sstal.store.reader import PackedData
 from tests.formats.annotations import samples
 from tests.formats.annotations.samples import rows

@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element
 
 from dist_sstal.errors import UserError
 from dist_sstal.formats.annotations.entry import NO_LABEL, Entry, Instance
+from dist_sstal.formats.annotations.labeling_tools.xml_files import read_xml
 from dist_sstal.formats.annotations.naming import medium_path, recording_of
 from dist_sstal.formats.annotations.reading import Reading, within_limit
-from dist_sstal.formats.annotations.tools.xml_files import read_xml
 from dist_sstal.formats.instances import from_rows
 from dist_sstal.formats.stretches import is_mark
 from dist_sstal.formats.text import clean
