@@ -113,14 +113,14 @@ def test_the_labelling_loop_of_the_docs(tmp_path, monkeypatch, capsys):
         capsys.readouterr()
         run("suggest", model, **more)
         lines = map(str.split, capsys.readouterr().out.splitlines())
-        return [(video, float(start), float(end)) for video, start, end in lines]
+        return [(video.removesuffix(".mp4"), float(start), float(end)) for video, start, end in lines]
 
     run("extract", "videos/", out="features", backbone=save_backbone(tmp_path / "backbone"))
     run("pack", features="features", annotations="labels.csv", unlabeled="features", out="data")
     run("train", data="data", out="runs/first", steps=60, **SMALL)
     first = suggested("runs/first", minutes=2, out="round1.eaf", media="videos/")
     for video in {video for video, *_ in first}:
-        correct_in_elan(f"round1/{video}.eaf", events[video])
+        correct_in_elan(next(Path("round1").glob(f"{video}*.eaf")), events[video])
     run("pack", "--update", annotations="round1/", out="data")
     run("train", data="data", init="runs/first", out="runs/second", steps=100, **SMALL)
 
