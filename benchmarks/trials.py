@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import orjson
+from filelock import FileLock
 
 import dist_sstal
 from benchmarks.accuracy.sets import SETS, packed
@@ -55,6 +56,7 @@ def run_trials(parser: argparse.ArgumentParser, trial: Callable[[Trial], Figures
 
 def trained(out: Path, settings: Settings) -> float:
     """The average mAP of a run on the set's test videos."""
-    if not (folder := RunFolder(out)).result.exists():
-        dist_sstal.train(out, settings=settings)
+    with FileLock(f"{out}.lock"):  # another benchmark may be training the same run
+        if not (folder := RunFolder(out)).result.exists():
+            dist_sstal.train(out, settings=settings)
     return orjson.loads(folder.result.read_bytes())["average_mAP"]

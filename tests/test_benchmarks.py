@@ -7,6 +7,9 @@ import pytest
 from benchmarks.__main__ import CASES
 from benchmarks.bench import CHECKOUT, Case, Machine, Result
 from benchmarks.report import table
+from benchmarks.stretches import random_stretches
+from dist_sstal.store.manifest import Role
+from dist_sstal.store.reader import PackedData
 
 
 def test_ratios_come_from_all_the_work_over_all_the_time():
@@ -17,6 +20,14 @@ def test_ratios_come_from_all_the_work_over_all_the_time():
     assert [line.strip() for line in text.splitlines() if "against" in line] == [
         "against peer: 5.00 ± 4.33 times the speed, in 25% of the memory"
     ]
+
+
+def test_random_stretches_are_spread_and_apart(tiny_data):
+    data = PackedData(tiny_data)
+    rows = sorted(random_stretches(data, data.videos(Role.LABELED), [8] * 16, seed=0))
+    assert [video for video, *_ in rows] == [f"v{n // 2}" for n in range(16)]
+    assert [end - start for _, start, end in rows] == pytest.approx([8] * 16)
+    assert all(first[2] <= second[1] for first, second in zip(rows[::2], rows[1::2], strict=True))
 
 
 @pytest.mark.long

@@ -113,7 +113,9 @@ def test_the_labelling_loop_of_the_docs(tmp_path, monkeypatch, capsys):
         capsys.readouterr()
         run("suggest", model, **more)
         lines = map(str.split, capsys.readouterr().out.splitlines())
-        return [(video.removesuffix(".mp4"), float(start), float(end)) for video, start, end in lines]
+        return [
+            (video.removesuffix(".mp4"), float(start), float(end)) for video, start, end in lines
+        ]
 
     run("extract", "videos/", out="features", backbone=save_backbone(tmp_path / "backbone"))
     run("pack", features="features", annotations="labels.csv", unlabeled="features", out="data")

@@ -7,7 +7,6 @@ from playwright.sync_api import expect, sync_playwright
 
 import dist_sstal
 from dist_sstal import report
-from dist_sstal.config import Model
 from dist_sstal.errors import UserError
 from dist_sstal.formats.detections import write_detections
 from dist_sstal.formats.instances import from_rows
@@ -15,7 +14,7 @@ from dist_sstal.metrics.average_precision import score
 from dist_sstal.model.card import ModelCard
 from dist_sstal.model.model_file import build_detector, save_model
 from dist_sstal.tools.report.history import curves, pseudo_labels
-from tests.model.helpers import decoding
+from tests.model.helpers import decoding, small_card
 from tests.video.videos import write_video
 
 BOLD, SCRIPT, ODD_VIDEO = "<b>", "</script>", "<i>$a &amp; b"
@@ -49,7 +48,8 @@ def run(tmp_path):
     result = score({video: from_rows(rows) for video, rows in TRUTH.items()}, detections, [0.5, 1])
     (tmp_path / "result.json").write_text(json.dumps(result))
     sizes = {"channels": 1, "classes": [BOLD, SCRIPT, "2024"], "stride": 1, "window": 1, "fps": 1}
-    card = ModelCard(model=Model(width=8, levels=1), decode=decoding(), threshold=0.45, **sizes)
+    model = small_card(width=8, levels=1).model
+    card = ModelCard(model=model, decode=decoding(), threshold=0.45, **sizes)
     save_model(tmp_path / "model.safetensors", card, build_detector(card).state_dict())
     return tmp_path
 
@@ -216,7 +216,8 @@ def test_a_real_run_shows_what_predict_gives(open_report, tiny_run, tiny_data, t
             f"{sum(len(found[v]) for v in truth):,}"
         )
         assert shown_confusions(page) == counted_confusions(truth, found)
-    assert len(shown_confusions(page)) > 8 and len({*dist_sstal.load(run).thresholds.values()}) > 1
+    assert any(said not in (true, "Missed") for true, said in shown_confusions(page))
+    assert len({*dist_sstal.load(run).thresholds.values()}) > 1
 
     page.locator("#search").fill("unlabelled")
     hidden = sorted({*found} - {*truth} - {*(run / "labeled.txt").read_text().split()})
