@@ -2,7 +2,7 @@
 
     python -m benchmarks.packing.tables
 
-Times are CPU seconds, the least of three rounds. A whole process includes its imports.
+Times are CPU seconds, the least of five rounds. A whole process includes its imports.
 """
 
 import resource
@@ -20,7 +20,7 @@ import pandas as pd
 
 import dist_sstal
 
-ROWS, RATE, ROUNDS = 1_000_000, 100, 3
+ROWS, RATE, ROUNDS = 1_000_000, 100, 5
 
 
 def seconds(work: Callable[[], object], out: Path | None = None) -> float:

@@ -140,7 +140,8 @@ def _axes(sample: Sample, extraction: Extraction, channels: int | None) -> tuple
                 votes[width] += 1 + extraction.fits(entry, rows)
         last_axes = Counter(last for _, last in shapes)
         channels = max(votes, key=lambda width: (votes[width], last_axes[width]))
-        if len({*shapes}) == 1 and (extraction.stretch or not any(e.duration for e in entries)):
+        unstated = extraction.stretch or not any(entry.duration for entry in entries)
+        if len({*shapes}) == 1 and unstated and len({*votes.values()}) == 1:
             _log.warning(
                 f"Shape {list(shapes[0])} is read as {channels} channels; "
                 "if that is the time axis, pass --channels."

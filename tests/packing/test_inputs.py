@@ -75,7 +75,7 @@ def packed(folder="data"):
 
 def roles(folder="data"):
     data = packed(folder)
-    return [[data.ids[number] for number in data.videos(role)] for role in Role]
+    return [[data.ids[number] for number in data.videos(role)] for role in [*Role][:3]]
 
 
 def test_pack_keeps_values_times_and_names(run):
@@ -194,6 +194,13 @@ def test_layout_of_equal_shapes(run, caplog):
     assert packed("data2").manifest.channels == 20 and "--channels" in caplog.text
     run(f"{PACK}3 --channels 64")
     assert packed("data3").manifest.channels == 64
+
+
+def test_labels_settle_the_layout_of_equal_shapes(run, caplog):
+    annotate(**dict.fromkeys("ab", video(actions=[("run", 20, 25)], duration=None)))
+    extract(a=(3, 64), b=(3, 64))
+    run(PACK)
+    assert packed().manifest.channels == 3 and not caplog.text
 
 
 def test_another_width_is_refused(refused):

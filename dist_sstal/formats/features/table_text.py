@@ -35,15 +35,18 @@ def read_cells(path: Path) -> tuple[pd.DataFrame, Rows]:
     separator = _separator(path, [line for line in _head(text) if line.strip()])
     if separator == " ":
         text, separator = re.sub(" +", "\t", re.sub(r"(?m)^(# )? *| +$", "", text)), "\t"
-    text = text.rstrip(f"\n {separator}")  # spreadsheets add empty rows
+    if text[-1:] != "\n" or text[-2:-1] in f"\n {separator}":  # or else spare the copy
+        text = text.rstrip(f"\n {separator}")  # spreadsheets add empty rows
     lines = _head(text)
     records = dict(_records(path, lines, separator))
     first, headings, width = _beginning(path, records)
     body = [cells for line, cells in records.items() if line >= first]
     start = sum(len(line) + 1 for line in lines[: first - 1])
+    content = io.BytesIO(text.encode())
+    content.seek(len(text[:start].encode()))
     try:
         cells = pd.read_csv(
-            io.BytesIO(text[start:].encode()),
+            content,
             sep=separator,
             decimal="," if _has_decimal_commas(body) else ".",
             names=range(width),
@@ -208,7 +211,7 @@ def _has_decimal_commas(body: Rows) -> bool:
 
 def _check_widths(path: Path, body: str, separator: str, first: int, width: int) -> None:
     """The last row may be short, since its empty cells went with the empty rows."""
-    lines = body.split("\n")
+    lines = body.removesuffix("\n").split("\n")
     for line, cells in _records(path, lines, separator):
         if len(cells) > width or (any(cells) and len(cells) < width and line < len(lines)):
             raise UserError(
