@@ -23,18 +23,21 @@ import dist_sstal
 ROWS, RATE, ROUNDS = 1_000_000, 100, 5
 
 
-def seconds(work: Callable[[], object], out: Path | None = None) -> float:
+def seconds(*works: Callable[[], object], out: Path | None = None) -> list[float]:
+    """The works take turns, so that a busy spell of the machine slows all of them."""
+
     def now() -> float:
         return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
-    laps = []
-    for _ in range(ROUNDS):
-        began = now()
-        work()
-        laps.append(now() - began)
+    laps = np.zeros((ROUNDS, len(works)))
+    for lap in laps:
+        for at, work in enumerate(works):
+            began = now()
+            work()
+            lap[at] = now() - began
         if out:
             shutil.rmtree(out)
-    return min(laps)
+    return laps.min(0).tolist()
 
 
 def python(*words: object) -> None:
@@ -58,7 +61,7 @@ def table(folder: Path, channels: int, action_seconds: float) -> None:
         ),
     }
     for name, (read, pack) in pairs.items():
-        theirs, ours = seconds(read), seconds(pack, out)
+        theirs, ours = seconds(read, pack, out=out)
         case = f"{channels} channels, actions of {action_seconds:g} s, {name}"
         print(f"{case:42} pandas {theirs:5.2f}  pack {ours:5.2f}  {ours / theirs:4.2f} times")
 
@@ -69,7 +72,8 @@ def check(folder: Path, rows: int) -> None:
     actions = [("walk", start, start + 20) for start in range(10, rows - 30, 100)]
     labels, out = dict.fromkeys(features, actions), folder / f"data-{rows}"
     dist_sstal.pack(features=features, annotations=labels, fps=1, out=out)
-    print(f"check, 4 recordings of {rows:>9,} rows  {seconds(partial(dist_sstal.check, out)):6.3f}")
+    [taken] = seconds(partial(dist_sstal.check, out))
+    print(f"check, 4 recordings of {rows:>9,} rows  {taken:6.3f}")
 
 
 if __name__ == "__main__":
