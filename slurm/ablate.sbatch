@@ -27,7 +27,7 @@ while kill -0 $step 2>/dev/null; do wait $step; done  # each signal interrupts t
 wait $step
 status=$?
 
-# 75: saved and stopped. 138: warned before it could listen. A cancelled job is no longer RUNNING.
+# 75: saved and stopped. 138: warned before it could listen. A cancelled job is not RUNNING.
 if [[ $status =~ ^(75|138)$ && $(squeue --noheader --jobs="$job" --format=%T) == RUNNING ]]; then
     echo "dist-sstal: Requeueing job $job." >&2
     scontrol requeue "$job"

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from dist_sstal.api.arguments import Location, command, items, own_part
-from dist_sstal.api.settings import gathered
+from dist_sstal.api.arguments import Location, command, gathered, items, own_part
 from dist_sstal.cluster import preemption
 from dist_sstal.errors import UserError
 

@@ -4,9 +4,10 @@ import annotationlib
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from inspect import Parameter
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pydantic
@@ -18,6 +19,7 @@ type Positive = Annotated[float, pydantic.Field(gt=0, allow_inf_nan=False)]
 type Count = Annotated[int, pydantic.Field(ge=1)]
 type Device = Literal["auto", "cpu", "cuda"]
 type Precision = Literal["auto", "fp32", "bf16"]
+type Labeled = float | Location | Sequence[str]
 
 _ANY_CLASS = pydantic.ConfigDict(arbitrary_types_allowed=True)
 
@@ -82,3 +84,15 @@ def items(listed: str | Iterable[str]) -> list[str]:
     """A list, which the command line writes with commas between."""
     parts = listed.split(",") if isinstance(listed, str) else listed
     return [part.strip() for part in parts if part.strip()]
+
+
+def gathered(
+    config: Location | None, settings: Mapping[str, object] | None, flags: Mapping[str, object]
+) -> dict[str, Any]:
+    """The file, then `settings`, then the flags that are given. A mistake is refused at once."""
+    from dist_sstal.config import Config, read_settings
+
+    given = read_settings(Path(config)) if config else {}
+    given |= {**(settings or {}), **{k: value for k, value in flags.items() if value is not None}}
+    Config.of(given)
+    return given

@@ -3,8 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from dist_sstal.api.arguments import Location, command
-from dist_sstal.api.settings import Labeled, gathered
+from dist_sstal.api.arguments import Labeled, Location, command, gathered
 
 
 @command

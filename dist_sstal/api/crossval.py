@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 import pydantic
 
-from dist_sstal.api.arguments import Location, command, own_part
-from dist_sstal.api.settings import gathered
+from dist_sstal.api.arguments import Location, command, gathered, own_part
 from dist_sstal.cluster import preemption
 
 type FoldCount = Annotated[int, pydantic.Field(ge=2)]

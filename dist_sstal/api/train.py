@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dist_sstal.api.arguments import Location, command
-from dist_sstal.api.settings import Labeled, gathered
+from dist_sstal.api.arguments import Labeled, Location, command, gathered
 from dist_sstal.cluster import preemption
 
 _NOT_SETTINGS = ("out", "config", "settings", "keys")

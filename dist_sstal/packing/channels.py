@@ -15,7 +15,7 @@ from dist_sstal.formats.features.reading import rounded_rate
 from dist_sstal.formats.features.source import Loaded
 from dist_sstal.formats.features.table import EMPTY, Table, plain
 from dist_sstal.packing.conversion import Conversion
-from dist_sstal.packing.label_columns import echoes_of_labels
+from dist_sstal.packing.labels.columns import echoes_of_labels
 from dist_sstal.packing.plan import Item
 from dist_sstal.packing.time_base import Extraction
 

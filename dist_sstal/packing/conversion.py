@@ -11,7 +11,7 @@ from dist_sstal.formats.features.pooling import pooled
 from dist_sstal.formats.features.reading import Rows, rows_of
 from dist_sstal.formats.features.source import Loaded
 from dist_sstal.formats.features.table import Table
-from dist_sstal.packing.label_times import check_count_from_first_row
+from dist_sstal.packing.labels.times import check_count_from_first_row
 from dist_sstal.packing.plan import Item
 from dist_sstal.packing.time_base import Extraction
 from dist_sstal.store.manifest import Manifest

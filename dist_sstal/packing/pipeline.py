@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from dist_sstal.errors import UserError, some_of
 from dist_sstal.formats.annotations import Entry, classes_of
 from dist_sstal.formats.id_lists import match_ids
-from dist_sstal.packing import label_times, relabel
 from dist_sstal.packing.channels import Channels, choose_channels
 from dist_sstal.packing.conversion import Conversion
+from dist_sstal.packing.labels import relabel, times
 from dist_sstal.packing.long_actions import with_pooling
 from dist_sstal.packing.out_folder import PackFolder, Part
 from dist_sstal.packing.plan import Plan
@@ -124,10 +124,10 @@ def _contents(
     """The tables, once the times of the newly annotated videos make sense."""
     annotated = match_ids(ids, plan.annotated)
     contents = Contents.of(ids, index, entries, plan.withheld)
-    label_times.check_frame_rate(contents, entries)
-    label_times.check_within_videos(contents, annotated)
+    times.check_frame_rate(contents, entries)
+    times.check_within_videos(contents, annotated)
     if unconfirmed:
-        label_times.check_reach_ends(contents)
+        times.check_reach_ends(contents)
     # A set that states its own subsets and durations is a finished one, as published sets are.
     unfinished = {
         video
@@ -135,7 +135,7 @@ def _contents(
         for _, entry in [plan.annotated[given]]
         if options.holdout or not (entry.subset and entry.duration)
     }
-    entries, notes = label_times.marked_where_they_stop(contents, entries, unfinished)
+    entries, notes = times.marked_where_they_stop(contents, entries, unfinished)
     return Contents.of(ids, index, entries, plan.withheld) if notes else contents, notes
 
 

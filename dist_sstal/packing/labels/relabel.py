@@ -9,7 +9,7 @@ import numpy as np
 from dist_sstal.errors import UserError, some_of
 from dist_sstal.formats.annotations import Entry
 from dist_sstal.formats.id_lists import match_ids
-from dist_sstal.packing.label_changes import overlaid
+from dist_sstal.packing.labels.changes import overlaid
 from dist_sstal.packing.time_base import Extraction
 from dist_sstal.store.manifest import Index, Role
 from dist_sstal.store.reader import PackedData

@@ -1,0 +1,1 @@
+"""What `pack` checks about labels, and how an update changes them."""
