@@ -83,6 +83,7 @@ class Optimizer(Section):
 
 class Loss(Section):
     regression_weight: NonNegativeFloat = 1.0
+    inside_weight: PositiveFloat = 0.03
     label_smoothing: ShareBelowOne = 0.0
     center_radius: PositiveFloat = AUTO
     terms: tuple[str, ...] = ()  # users' own, each as module:Class

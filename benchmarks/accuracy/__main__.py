@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.accuracy.burn_in import finished
-from benchmarks.accuracy.sets import REAL, SETS
+from benchmarks.accuracy.pools import POOLS, write_with_pool
+from benchmarks.accuracy.sets import REAL, SETS, packed
 from dist_sstal.config import Settings
+from dist_sstal.store.reader import PackedData
 
 # Each run's heading, and what it changes after the burn-in.
 RUNS: dict[str, tuple[str, Settings]] = {
@@ -22,6 +24,8 @@ RUNS: dict[str, tuple[str, Settings]] = {
     "threshold": ("Threshold 0.3", {"npl.filter": "threshold"}),
     "unbalanced": ("Without balancing", {"npl.balance": False}),
     "no_scenes": ("Without scenes", {"npl.scenes": False}),
+    **{pool: (f"Pool: {pool}", {}) for pool in POOLS},
+    "batch4": ("Four times the batch", {}),
 }
 type Results = dict[tuple[str, str], list[dict[str, Any]]]  # by set and run, for each split
 
@@ -50,12 +54,22 @@ def main() -> None:
 
 
 def result(data: Path, out: Path, name: str, run: str, split: int, given: Settings) -> dict:
-    if not (packed := out / "data").exists():
-        SETS[name].pack(data, packed)
-    settings = {"data": str(packed), "seed": split} | given
-    if run != "all":
-        settings["labeled"] = SETS[name].labeled(data, split)
-    folder = out / (f"split{split}" if run != "all" else "all")
+    settings = {"data": str(packed(name, data, out)), "seed": split} | given
+    if run == "all":
+        return finished(out / "all" / run, out / "all" / "burn-in", settings, RUNS[run][1])
+    folder, labeled = out / f"split{split}", SETS[name].labeled(data, split)
+    settings["labeled"] = labeled
+    if run == "batch4":
+        return finished(
+            folder / run, folder / "batch4-burn-in", settings | {"batch.minimum": 16}, {}
+        )
+    if run in POOLS:
+        if not (changed := folder / f"{run}-data").exists():
+            folder.mkdir(exist_ok=True)
+            write_with_pool(PackedData(settings["data"]), labeled, run, changed)
+        return finished(
+            folder / run, folder / f"{run}-burn-in", settings | {"data": str(changed)}, {}
+        )
     return finished(folder / run, folder / "burn-in", settings, RUNS[run][1])
 
 

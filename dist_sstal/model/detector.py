@@ -15,12 +15,14 @@ from dist_sstal.model.head.points import Points, join_levels, level_sizes
 from dist_sstal.model.layers import ConvNormRelu, sinusoids, zero_padding
 
 PRIOR_SCORE = 0.01
+PRIOR_INSIDE = -3.0  # as a logit
 
 
 class Prediction(NamedTuple):
     logits: Tensor  # [rows, points, classes]
     segments: Tensor  # [rows, points, 2], in positions of the row
     features: Tensor | None = None  # [rows, points, width], what the heads read
+    inside: Tensor | None = None  # [rows, points, classes] logits; in training with a shared head
 
 
 class Detector(nn.Module):
@@ -50,6 +52,7 @@ class Detector(nn.Module):
         self.neck = nn.ModuleList(ConvNormRelu(width, width) for _ in range(shared))
         self.classifier = Head(width, classes, math.log(PRIOR_SCORE / (1 - PRIOR_SCORE)), own)
         self.regressor = Head(width, 2, 0.0, own)
+        self.inside = Head(width, classes, PRIOR_INSIDE, 0) if shared else None
         self.level_scales = nn.Parameter(torch.ones(len(config.pyramid)))
 
     @property
@@ -83,6 +86,7 @@ class Detector(nn.Module):
         points = Points.of(crop, self.config.pyramid)
         with torch.autocast(x.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
             pyramid = join_levels(self._pyramid(x, crop, gates))
+            inside = self.inside(pyramid, points.crop) if self.inside and self.training else None
             for layer in self.neck:
                 pyramid = layer(pyramid, points.crop)
             logits = self.classifier(pyramid, points.crop)
@@ -93,7 +97,7 @@ class Detector(nn.Module):
         )
         left, right = (distances * (scales * points.stride)[:, None]).relu().unbind(-1)
         segments = torch.stack([points.time - left, points.time + right], -1)
-        return Prediction(logits, segments, pyramid)
+        return Prediction(logits, segments, pyramid, inside)
 
     def _pyramid(self, x: Tensor, crop: Tensor, gates: Tensor) -> list[Tensor]:
         x = zero_padding(x, crop)
@@ -107,8 +111,11 @@ class Detector(nn.Module):
     @torch.no_grad()
     def inherit(self, other: Detector, classes: Mapping[int, int]) -> None:
         """Take `other`'s weights. `classes` maps ours to its; those left out keep their own."""
-        weights, output = other.state_dict(), self.classifier.output
-        for ours, theirs in classes.items():
-            output.weight[:, ours] = weights["classifier.output.weight"][:, theirs]
-            output.get_parameter("bias")[ours] = weights["classifier.output.bias"][theirs]
-        self.load_state_dict(weights | output.state_dict(prefix="classifier.output."))
+        weights, own = other.state_dict(), self.state_dict()
+        for name, value in own.items():
+            if name.startswith(("classifier.output.", "inside.output.")):
+                axis = 1 if name.endswith("weight") else 0
+                for ours, theirs in classes.items():
+                    value.select(axis, ours).copy_(weights[name].select(axis, theirs))
+            else:
+                value.copy_(weights[name])

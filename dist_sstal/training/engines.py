@@ -122,9 +122,11 @@ class Engines:
         crop = torch.ones(1, length, dtype=torch.int64, device=mean.device)
         hooks = [p.register_hook(torch.zeros_like) for p in _trained(self.student).values()]
         for _ in self.micro_batches(1):
-            logits, segments, _ = self.student(mean.new_zeros(1, length, len(mean)), crop)
+            outputs = self.student(mean.new_zeros(1, length, len(mean)), crop)
             still = Rates(*mean.new_zeros(len(Rates._fields)))
-            self.update_student(logits.sum() + segments.sum(), still)
+            self.update_student(
+                torch.stack([x.sum() for x in outputs if x is not None]).sum(), still
+            )
         for hook in hooks:
             hook.remove()
         for entry in self.optimizer.state.values():

@@ -7,6 +7,7 @@ from dist_sstal import methods, plugins
 from dist_sstal.config import Config, Settings
 from dist_sstal.errors import UserError
 from dist_sstal.losses.contract import LossTerm
+from dist_sstal.losses.inside import Inside
 from dist_sstal.methods.contract import Method
 from dist_sstal.model import backbones
 from dist_sstal.model.backbones.conformance import check_backbone
@@ -34,7 +35,12 @@ class Parts(NamedTuple):
             check_backbone(backbone, **config.model.model_dump(exclude={"backbone"}))
         method = plugins.find(named("method", config.method), Method, methods.BUILT_IN, "--method")
         own = [named("loss.terms", name, place) for place, name in enumerate(config.loss.terms)]
-        terms = (*method.terms, *(plugins.find(term, LossTerm, {}, "--loss.terms") for term in own))
+        inside = [Inside] if config.model.head == "shared" else []
+        terms = (
+            *method.terms,
+            *inside,
+            *(plugins.find(term, LossTerm, {}, "--loss.terms") for term in own),
+        )
         names = Counter(getattr(term, "name", None) for term in terms)
         for term in reversed(terms):
             if not hasattr(term, "name") or names[term.name] > 1:

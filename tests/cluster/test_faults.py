@@ -88,7 +88,7 @@ def fill(disk, batch):
     (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free))
 
 
-@pytest.mark.parametrize(("step", "file"), [(6, "checkpoints/step-00000008"), (1, "metrics.jsonl")])
+@pytest.mark.parametrize(("step", "file"), [(7, "checkpoints/step-00000008"), (1, "metrics.jsonl")])
 def test_a_full_disk_is_named_and_the_run_resumes(tiny, undisturbed, small_disk, step, file):
     run = small_disk / "run"
     settings = tiny | {"out": run, "checkpoint_every": 4}

@@ -30,7 +30,7 @@ def test_a_run_killed_at_random_ends_bit_for_bit_the_same(tiny, undisturbed, tmp
         ended = launch(2, settings, fault)
         assert ended.codes[fault.rank] == -signal.SIGKILL, ended.output
         assert not in_save or list(tmp_path.glob("checkpoints/.*.partial"))
-        assert all(len(list(path.iterdir())) == 2 for path in tmp_path.glob("checkpoints/step-*"))
+        assert all(len(list(path.iterdir())) == 3 for path in tmp_path.glob("checkpoints/step-*"))
         times.append(logged(tmp_path, "seconds")[: saved_steps(tmp_path)[-1]])
     finish(2, settings)
     # A run that started again would have the same losses, but other times.

@@ -15,7 +15,7 @@ def test_the_scaling_benchmark_runs(only):
     if only == "throughput":
         assert re.search(r"or \d\.\d\d times", printed)
         return
-    # Four lanes, each with a class and a quality for 128 slots, and one count.
-    assert f"| pseudo-label bank | allgather | 1 | {4 * (2 * 128 + 1) * 4:,} |" in printed
+    # Four lanes, each with a class and a quality for 128 slots, a count, and 20 best scores.
+    assert f"| pseudo-label bank | allgather | 2 | {4 * (2 * 128 + 1 + 20) * 4:,} |" in printed
     assert "| loss normaliser | allreduce | 1 | 16 |" in printed
     assert "| student's update | allreduce | 1 |" in printed and "| 512 |" in printed

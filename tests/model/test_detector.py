@@ -20,14 +20,15 @@ each_architecture = pytest.mark.parametrize("model", ARCHITECTURES.values(), ids
 
 def outputs_of(detector, x, crop, row, number):
     """One video's logits and segments, the latter from its own start."""
-    logits, segments, _ = detector(x, crop)
+    logits, segments, *_ = detector(x, crop)
     own = Points.of(crop, detector.config.pyramid).crop[row] == number
     start = (crop[row] == number).nonzero().min()
     return logits[row, own], segments[row, own] - start
 
 
 def gradients(detector, outputs):
-    return torch.autograd.grad(sum(part.sum() for part in outputs), [*detector.parameters()])
+    total = sum(part.sum() for part in outputs if part is not None)
+    return torch.autograd.grad(total, [*detector.parameters()], materialize_grads=True)
 
 
 @each_architecture

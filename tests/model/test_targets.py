@@ -101,6 +101,8 @@ def test_targets_equal_a_plain_loop(seed):
             classes, weights, best = [0] * CLASSES, [0] * CLASSES, None
         assert targets.classes[i].tolist() == classes
         assert targets.class_weight[i].tolist() == weights
+        known = {one[2] for one in instances if one[0] < time < one[1] and (one[3] or one[4])}
+        assert targets.inside[i].tolist() == [label in known for label in range(CLASSES)]
         assert targets.weight[i] == (best[3] if best else 0)
         if best:
             assert targets.segments[i].tolist() == [*best[:2]]

@@ -7,7 +7,7 @@ from dist_sstal.config import Npl
 from dist_sstal.model.decoding import Candidates
 from dist_sstal.pseudo.filter import keep, thresholds
 from dist_sstal.pseudo.gather import Bank
-from dist_sstal.pseudo.rank import rank
+from dist_sstal.pseudo.rank import Relations, rank
 from dist_sstal.streams.batch import take
 
 LANES, SLOTS, CLASSES, STEPS = 4, 16, 3, 8
@@ -18,7 +18,7 @@ def select():
     """For each step, the kept labels with their weight in the last column, and the thresholds."""
     generator, config = torch.Generator().manual_seed(0), Npl(floor=0.01)
     own = collectives.own_lanes(LANES)
-    apart = torch.zeros(CLASSES, CLASSES, dtype=torch.bool)
+    apart = Relations(*torch.zeros(2, CLASSES, CLASSES, dtype=torch.bool))
     bank, steps = Bank(5, LANES, SLOTS), []
     for step in range(STEPS):
         start, length, scores = torch.rand(3, LANES, 60, generator=generator)

@@ -9,7 +9,7 @@ from dist_sstal.segments import Actions
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
 from dist_sstal.store.writer import Video
-from dist_sstal.streams.class_facts import class_rates_in_rows
+from dist_sstal.streams.class_facts import class_facts
 from dist_sstal.streams.rows import row_labels
 from dist_sstal.streams.split import choose_labeled
 from dist_sstal.streams.survey import Survey
@@ -62,7 +62,7 @@ def test_quotas_follow_what_unlabelled_rows_really_hold(tmp_path):
     _, classes, cut = row_labels(crops, survey.training.hidden_labels)
     middle, opening = np.bincount(classes[~cut]) / sum(crop.rows for crop in crops)
     assert opening < middle / 2
-    assert class_rates_in_rows(survey, config, config.model.coarsest_stride) == pytest.approx(
+    assert class_facts(survey, config, config.model.coarsest_stride).rates == pytest.approx(
         [middle, opening], rel=0.25
     )
 

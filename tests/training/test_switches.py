@@ -53,7 +53,7 @@ def test_a_switch_of_the_student_changes_the_burn_in(losses, switch):
 @pytest.mark.parametrize(
     "switch",
     [
-        *{f"npl.{key}": False for key in ("rank", "soft", "scenes")}.items(),
+        *{f"npl.{key}": False for key in ("rank", "soft", "scenes", "balance")}.items(),
         *{f"npl.{key}": 0 for key in ("consistency", "regression", "weight")}.items(),
         *[("npl.filter", "top_k"), ("npl.filter", "threshold"), ("npl.reweight", True)],
         *[("npl.quota", 0.3), ("npl.floor", 0.5), ("npl.bank_steps", 1), ("npl.speeds", "1,0.8")],
@@ -66,9 +66,9 @@ def test_a_switch_of_the_teacher_changes_only_what_follows_the_burn_in(losses, s
     assert losses(switch)[2:] != losses()[2:]
 
 
-def test_balancing_changes_the_loss_once_the_bank_holds_enough_of_two_classes(losses):
-    many = ("batch.unlabeled", 24)
-    assert losses(many, ("npl.balance", False))[2:] != losses(many)[2:]
+def test_a_shared_head_also_learns_which_actions_each_point_lies_in(losses):
+    shared = ("model.head", "shared")
+    assert losses(shared, ("loss.inside_weight", 0.3))[0] > losses(shared)[0]
 
 
 def test_recomputing_changes_no_loss(losses):

@@ -18,6 +18,7 @@ class Targets(NamedTuple):
     segments: Tensor  # [rows, points, 2]
     weight: Tensor  # [rows, points] above 0 on positive points only
     slot: Tensor  # [rows, points] the instance that a positive point belongs to
+    inside: Tensor | None = None  # [rows, points, classes] the actions that a point lies in
 
 
 def assign(
@@ -46,13 +47,15 @@ def assign(
     numbers = torch.arange(slots, device=near.device).float().unsqueeze(-1)
     slot = least(numbers, fits & (excess == 0)).nan_to_num(posinf=0).long()
 
-    truth = one_hot(instances.classes, classes) if truth is None else truth
+    named = one_hot(instances.classes, classes)
+    truth = named if truth is None else truth
     won = ((fits & (excess <= SAME_LENGTH)).unsqueeze(-1) * truth.unsqueeze(2)).flatten(1, 2)
     scores = truth.new_zeros(*points.crop.shape, classes)
     scores.scatter_reduce_(1, near.flatten(1).unsqueeze(-1).expand_as(won), won, "amax")
 
     weight = instances.weight.gather(1, slot) * shortest.isfinite()
-    doubtful = covered(points, instances, instances.ignored.float(), classes).clamp(max=1)
+    doubtful = _covered(points, instances.segments, named * instances.ignored.unsqueeze(-1))
+    known = (instances.weight > 0) | instances.ignored  # a cut action's class is still known
     negative = (1 - doubtful) * (points.crop > 0).float().unsqueeze(-1)
     return Targets(
         classes=scores,
@@ -60,6 +63,7 @@ def assign(
         segments=instances.segments.take_along_dim(slot.unsqueeze(-1), 1),
         weight=weight,
         slot=slot,
+        inside=_covered(points, instances.segments, truth * known.unsqueeze(-1)),
     )
 
 
@@ -71,15 +75,15 @@ def _near_centres(points: Points, segments: Tensor, radius: float) -> Tensor:
     return points.at(level, before + steps).flatten(2)
 
 
-def covered(points: Points, instances: Instances, amounts: Tensor, classes: int) -> Tensor:
-    """`[rows, points, classes]`: the sum of `amounts` over the instances that a point lies in."""
-    start, end = instances.segments.unbind(-1)
+def _covered(points: Points, segments: Tensor, amounts: Tensor) -> Tensor:
+    """For each point, `amounts[rows, slots, classes]` summed over the segments that it lies in."""
+    start, end = segments.unbind(-1)
     first, stop = (edge.clamp(0, points.row_length).long() for edge in (start + 1, end.ceil()))
-    changes = amounts.new_zeros(len(amounts), classes, points.row_length + 1)
+    amounts = amounts.mT
+    changes = amounts.new_zeros(*amounts.shape[:2], points.row_length + 1)
     for edge, sign in ((first, 1), (stop.maximum(first), -1)):
-        place = instances.classes * (points.row_length + 1) + edge
-        changes.flatten(1).scatter_add_(1, place, sign * amounts)
-    return changes.cumsum(2).mT.index_select(1, points.time.long())
+        changes.scatter_add_(2, edge.unsqueeze(1).expand_as(amounts), sign * amounts)
+    return changes.cumsum(2).mT.index_select(1, points.time.long()).clamp(0, 1)
 
 
 def one_hot(numbers: Tensor, count: int) -> Tensor:
