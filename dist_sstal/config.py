@@ -109,6 +109,7 @@ class Npl(Section):
     speeds: Annotated[tuple[Annotated[float, Field(ge=0.5, le=2)], ...], Field(min_length=1)] = (1,)
     scenes: bool = AUTO
     balance: bool = True
+    balance_rows: bool = AUTO
     rank: bool = True
     filter: Literal["per_class", "top_k", "threshold"] = "per_class"
     threshold: Share = 0.3

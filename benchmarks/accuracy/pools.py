@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dist_sstal.formats.instances import taken
+from dist_sstal.segments import Actions
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.reader import PackedData
 from dist_sstal.store.writer import Video, write_packed
@@ -16,6 +16,7 @@ from dist_sstal.timeline import Timeline
 
 # From a hidden video, its place in the pool and its timeline, to what stands in its place.
 type Change = Callable[[Video, int, Timeline], Video | None]
+_NOTHING = Actions(np.empty((0, 2)), [])  # hidden labels only observe, so they may be lost
 
 
 def _emptied(video: Video, place: int, timeline: Timeline) -> Video:
@@ -24,8 +25,7 @@ def _emptied(video: Video, place: int, timeline: Timeline) -> Video:
         return video
     busy = rows_inside(timeline.to_grid(video.actions.segments), len(video.features))
     idle = video.features[~busy] if not busy.all() else video.features[:1]
-    nothing = taken(video.actions, np.zeros(len(video.actions), bool))
-    return replace(video, features=np.resize(idle, video.features.shape), actions=nothing)
+    return replace(video, features=np.resize(idle, video.features.shape), actions=_NOTHING)
 
 
 def _foreign(video: Video, place: int, timeline: Timeline) -> Video:
@@ -36,12 +36,22 @@ def _foreign(video: Video, place: int, timeline: Timeline) -> Video:
     features, mean = video.features.astype(np.float32), video.features.mean(0, dtype=np.float32)
     spread = features.std(0) + 1e-6
     features[busy] = mean + spread * np.roll((features[busy] - mean) / spread, 7, axis=1)
-    nothing = taken(video.actions, np.zeros(len(video.actions), bool))
-    return replace(video, features=features, actions=nothing)
+    return replace(video, features=features, actions=_NOTHING)
+
+
+def _sparse(video: Video, place: int, timeline: Timeline) -> Video:
+    """Each has the actions of half its classes cut out."""
+    names = np.random.default_rng(place).permutation(sorted(set(video.actions.labels)))
+    gone = np.isin(video.actions.labels, names[: len(names) // 2])
+    kept = ~rows_inside(timeline.to_grid(video.actions.segments[gone]), len(video.features))
+    kept[0] = True
+    duration = timeline.duration(int(kept.sum()))
+    return replace(video, features=video.features[kept], duration=duration, actions=_NOTHING)
 
 
 POOLS: dict[str, Change] = {
     "emptied": _emptied,
+    "sparse": _sparse,
     "foreign": _foreign,
     "half": lambda video, place, _: None if place % 2 else video,
     "quarter": lambda video, place, _: None if place % 4 else video,

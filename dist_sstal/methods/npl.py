@@ -44,10 +44,9 @@ class Npl(Method):
         if self.balance:
             self.balance.gather(scores)
             gains = self.balance.gains()
-            opinions = [
-                Opinion(balanced(s * row_gains(s, self.presence), gains, config.floor), at)
-                for s, at in opinions
-            ]
+            if config.balance_rows:
+                opinions = [Opinion(s * row_gains(s, self.presence), at) for s, at in opinions]
+            opinions = [Opinion(balanced(s, gains, config.floor), at) for s, at in opinions]
         ranked = rank(propose(opinions, slots), Relations(*self.relations), slots, config)
         self.bank.gather(ranked, rows.positions)
         bars = thresholds(self.bank, self.rates, config)

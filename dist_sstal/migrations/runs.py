@@ -13,6 +13,7 @@ _BEFORE_THEIR_TIME = {
     "augment.echo": 0,
     "npl.scenes": False,
     "npl.balance": False,
+    "npl.balance_rows": False,
     **{f"model.{key}": value for key, value in ADDED_KEYS.items()},
 }
 # Constants of today that had no one value in format 1.

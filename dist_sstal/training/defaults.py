@@ -88,6 +88,7 @@ def _augmentation(rule: _Recipe, survey: Survey) -> None:
     rule("augment.drop", round(float(np.clip(doublings / 8, 0, 0.5)), 2))
     # Where a video shows few of the classes, its mean features tell which, and must stay.
     config = rule("augment.offset", round(survey.share_of_classes_per_video, 2))
+    rule("npl.balance_rows", survey.share_of_classes_per_video >= 0.8)
     rule("npl.scenes", config.augment.offset >= 0.5)
     gentle = np.median(survey.action_lengths) < SHORT_ACTION
     rule("augment.shift", 0 if gentle else 0.5)

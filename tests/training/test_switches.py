@@ -8,7 +8,13 @@ import pytest
 from dist_sstal.training.schedule import rates_at
 from tests.helpers import prepared, trainer_of
 
-BASE = {"labeled": "0.4", "burn_in": 2, "npl.scenes": True, "model.backbone": "transformer"}
+BASE = {
+    "labeled": "0.4",
+    "burn_in": 2,
+    "npl.scenes": True,
+    "npl.balance_rows": True,
+    "model.backbone": "transformer",
+}
 BASE |= {"npl.quota": 3}  # or a quarter of the quota would be under one label
 
 
@@ -53,7 +59,9 @@ def test_a_switch_of_the_student_changes_the_burn_in(losses, switch):
 @pytest.mark.parametrize(
     "switch",
     [
-        *{f"npl.{key}": False for key in ("rank", "soft", "scenes", "balance")}.items(),
+        *{
+            f"npl.{key}": False for key in ("rank", "soft", "scenes", "balance", "balance_rows")
+        }.items(),
         *{f"npl.{key}": 0 for key in ("consistency", "regression", "weight")}.items(),
         *[("npl.filter", "top_k"), ("npl.filter", "threshold"), ("npl.reweight", True)],
         *[("npl.quota", 0.3), ("npl.floor", 0.5), ("npl.bank_steps", 1), ("npl.speeds", "1,0.8")],
