@@ -35,7 +35,7 @@ def features(name):
     return values.astype(np.float16)
 
 
-@pytest.fixture(params=["format-1"])
+@pytest.fixture(params=["format-1", "format-2"])
 def stored(request, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "tests" / "fixtures" / request.param, tmp_path / "copy")
     monkeypatch.chdir(tmp_path / "copy")
@@ -86,9 +86,20 @@ def test_the_checkpoint_loads_whole_and_trains_on(stored):
     assert json.loads(Path("run/result.json").read_text())["average_mAP"] > 50
 
 
+@pytest.mark.parametrize("stored", ["format-2"], indirect=True)
+def test_stretches_and_an_exported_model_open_whole(stored):
+    data = PackedData("packed")
+    assert (data.stretches(1).tolist(), data.ignored(1).tolist()) == ([[1, 14]], [[6, 7]])
+    exported, trained = (dist_sstal.load(path)(features("d")) for path in ("model.onnx", "run"))
+    assert [action.label for action in exported] == [label for label, *_ in ACTIONS]
+    for one, other in zip(exported, trained, strict=True):
+        assert one[1:] == pytest.approx(other[1:], abs=0.05)
+
+
+@pytest.mark.parametrize("stored", ["format-1"], indirect=True)
 def test_a_run_resumes_with_its_own_recipe_whatever_the_defaults_are_now(stored):
     folder = RunFolder(Path("run"))
     saved, (_, config) = folder.saved_settings(), prepare(PackedData("packed"), {}, folder)
     assert (config.burn_in, config.npl.weight) == (saved["burn_in"], 1)
     assert (config.optimizer.hold, config.augment.gain, config.augment.echo) == (0, 0, 0)
-    assert not config.npl.scenes
+    assert not (config.npl.scenes or config.npl.balance or config.model.centering)
