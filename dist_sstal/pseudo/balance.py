@@ -58,7 +58,8 @@ class Balance(nn.Module):
 
 def row_gains(scores: Tensor, presence: Tensor) -> Tensor:
     """`[rows, 1, classes]`: a class that most rows hold likely lies where it scores best."""
-    return (USUAL_BEST / scores.amax(1, keepdim=True).clamp(min=FAINTEST_BEST)) ** presence
+    best = scores.amax(1, keepdim=True).clamp(min=FAINTEST_BEST)
+    return (USUAL_BEST / best) ** (2 * presence - 1).clamp(min=0)
 
 
 def balanced(scores: Tensor, gains: Tensor, floor: float) -> Tensor:

@@ -41,5 +41,5 @@ def test_steering_favours_the_class_with_the_lower_threshold_up_to_a_limit():
 
 def test_a_row_levels_a_class_as_far_as_rows_usually_hold_it():
     scores = torch.tensor([[[0.8, 0.2, 0.2, 0.01], [0.1, 0.1, 0.1, 0.01]]])
-    gains = row_gains(scores, torch.tensor([1, 0.5, 0, 1]))
+    gains = row_gains(scores, torch.tensor([1, 0.75, 0.5, 1]))
     assert gains.flatten().tolist() == pytest.approx([0.5, 2**0.5, 1, 0.4 / 0.15])
