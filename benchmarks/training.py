@@ -83,13 +83,14 @@ def _mean_crop(recipe: Recipe, bench: Bench) -> float:
 
 def _with_share_of_products(result: Result, recipe: Recipe, machine_flops: float) -> Result:
     """Count the products with weights that the real snippets need, forwards and backwards."""
-    model, source, rows = recipe.config.model, recipe.source, 384
+    model, source, rows = recipe.config.model, recipe.source, 64
     classes = 1 if model.class_agnostic else source.classes
     detector = Detector(model, source.channels, classes, find_backbone(model.backbone))
+    # So few rows that convolutions run as their plain products.
     with FlopCounterMode(display=False) as counter:
         detector(torch.zeros(1, rows, source.channels), torch.ones(1, rows).long())
     counts = counter.get_flop_counts()["Global"]
-    forwards = (counts[torch.ops.aten.addmm] + counts[torch.ops.aten.convolution]) / rows
+    forwards = (counts.get(torch.ops.aten.addmm, 0) + counts[torch.ops.aten.convolution]) / rows
     first_layer = 2 * detector.embedding[0].conv.weight.numel()  # its input needs no gradient
     flops = 3 * forwards - first_layer
     result.shares["of the product rate"] = result.rate * flops / machine_flops

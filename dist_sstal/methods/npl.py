@@ -42,8 +42,9 @@ class Npl(Method):
         opinions = look(teacher, rows, self.config)
         scores = opinions[0].scores
         if self.balance:
-            self.balance.gather(scores)
+            # From earlier steps alone, or the classes' best would tie and rounding would decide.
             gains = self.balance.gains()
+            self.balance.gather(scores)
             if config.balance_rows:
                 opinions = [Opinion(s * row_gains(s, self.presence), at) for s, at in opinions]
             opinions = [Opinion(balanced(s, gains, config.floor), at) for s, at in opinions]

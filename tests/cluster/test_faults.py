@@ -91,14 +91,15 @@ def fill(disk, batch):
 @pytest.mark.parametrize(("step", "file"), [(7, "checkpoints/step-00000008"), (1, "metrics.jsonl")])
 def test_a_full_disk_is_named_and_the_run_resumes(tiny, undisturbed, small_disk, step, file):
     run = small_disk / "run"
-    settings = tiny | {"out": run, "checkpoint_every": 4}
+    logging = {"log_every": 1 if file == "metrics.jsonl" else 12}  # or the log would fail first
+    settings = tiny | logging | {"out": run, "checkpoint_every": 4}
     fault = Fault(0, [step], partial(fill, small_disk))
     ended = launch(2, settings, fault, {"WANDB_MODE": "offline"})
     assert told_once(ended, f"Cannot write {run / file}: No space left on device"), ended.output
     assert not list(run.rglob("*.partial"))
     (small_disk / "filler").unlink()
     finish(2, settings)
-    assert logged(run) == logged(undisturbed())
+    assert logged(run) == logged(undisturbed(**logging))
 
 
 def flip_a_byte(path):
