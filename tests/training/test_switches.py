@@ -58,7 +58,7 @@ def test_a_switch_of_the_student_changes_the_burn_in(losses, switch):
 @pytest.mark.parametrize(
     "switch",
     [
-        *{f"npl.{key}": False for key in ("rank", "soft", "scenes", "balance")}.items(),
+        *{f"npl.{key}": False for key in ("rank", "soft", "scenes")}.items(),
         *{f"npl.{key}": 0 for key in ("consistency", "regression", "weight")}.items(),
         *[("npl.filter", "top_k"), ("npl.filter", "threshold"), ("npl.reweight", True)],
         *[("npl.quota", 0.3), ("npl.floor", 0.5), ("npl.bank_steps", 1), ("npl.speeds", "1,0.8")],
@@ -74,6 +74,11 @@ def test_a_switch_of_the_teacher_changes_only_what_follows_the_burn_in(losses, s
 def test_a_shared_head_also_learns_which_actions_each_point_lies_in(losses):
     shared = ("model.head", "shared")
     assert losses(shared, ("loss.inside_weight", 0.3))[0] > losses(shared)[0]
+
+
+def test_balancing_changes_the_loss_once_enough_rows_have_shown_two_classes(losses):
+    on, off = (losses(("batch.unlabeled", 24), ("npl.balance", n)) for n in (True, False))
+    assert on[:2] == off[:2] and on[2:] != off[2:]
 
 
 def test_levelling_rows_changes_the_loss_where_most_rows_hold_a_class(losses):
