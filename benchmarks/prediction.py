@@ -67,7 +67,7 @@ def untrained_model(recipe: Recipe, bench: Bench, span: int | None = None) -> Pa
     source, path = recipe.source, bench.folder() / "model.safetensors"
     card = ModelCard(
         model=recipe.config.model,
-        decode=recipe.config.decode.model_copy(update={"span": span}),
+        decode=recipe.config.decode.model_copy(update={"span": span, "candidates": 2000}),
         channels=source.channels,
         classes=[f"class{number}" for number in range(source.classes)],
         stride=source.stride,
