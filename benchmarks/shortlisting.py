@@ -13,7 +13,7 @@ from dist_sstal.inference.opening import open_model
 from dist_sstal.inference.thresholds import thresholds_of
 from dist_sstal.metrics.matching import UNMATCHED, match_video
 from dist_sstal.runs.folder import RunFolder
-from dist_sstal.runs.results import with_thresholds
+from dist_sstal.runs.results import fitted
 from dist_sstal.store.reader import PackedData
 from dist_sstal.streams.training_set import TrainingSet
 from dist_sstal.tools.report.timelines import MATCH_TIOU, scored_recordings
@@ -23,7 +23,7 @@ from dist_sstal.tools.suggest import labeled_now
 def describe(run: RunFolder) -> str:
     data, localizer = PackedData(run.saved_config().data), open_model(run.path)
     training = TrainingSet(data, labeled_now(data, run), localizer.card.model)
-    card = with_thresholds(localizer, training)
+    card = fitted(localizer, training).card
     videos = scored_recordings(run.truth, run.detections, card)
     scores = np.concatenate([one.found.scores for one in videos])
     right = np.concatenate([match_video(v.truth, v.found, MATCH_TIOU) != UNMATCHED for v in videos])

@@ -35,5 +35,7 @@ npl:
 decode:
   candidates: 2000
   detections: 100
+  speeds: [1]
+  leveling: false
   sigma: 0.75
   vote: 0.9

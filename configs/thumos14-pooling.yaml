@@ -24,4 +24,7 @@ augment:
 decode:
   detections: 200
   span: null
+  speeds: [1]
+  leveling: false
+  sigma: 0.5
   vote: 0

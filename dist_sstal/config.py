@@ -17,6 +17,7 @@ from dist_sstal.plugins import name_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
+Speeds = Annotated[tuple[Annotated[float, Field(ge=0.5, le=2)], ...], Field(min_length=1)]
 Tiou = Annotated[float, Field(gt=0, le=1)]
 Settings = dict[str, Any]  # values by dotted key, such as "model.width"
 MAX_FILE_BYTES = 1 << 16
@@ -106,7 +107,7 @@ class Augment(Section):
 
 
 class Npl(Section):
-    speeds: Annotated[tuple[Annotated[float, Field(ge=0.5, le=2)], ...], Field(min_length=1)] = (1,)
+    speeds: Speeds = (1,)
     scenes: bool = AUTO
     balance: bool = True
     balance_rows: bool = AUTO
@@ -129,7 +130,9 @@ class Decode(Section):
     detections: PositiveInt = AUTO
     span: PositiveInt | None = AUTO
     snap: bool = True
-    sigma: PositiveFloat = 0.5
+    speeds: Speeds = AUTO
+    leveling: bool = AUTO
+    sigma: PositiveFloat = AUTO
     vote: Share = 0.7
 
 
@@ -183,7 +186,8 @@ class Config(Section):
                 raise UserError(f"Unknown setting {key}. {_suggestion(key, known)}")
             section, _, name = key.rpartition(".")
             owner = nested.setdefault(section, {}) if section else nested
-            owner[name] = value if _is_name(key, value) else _spelled_out(value, like=known[key])
+            like = [] if name == "speeds" else known[key]  # an `AUTO` does not show its type
+            owner[name] = value if _is_name(key, value) else _spelled_out(value, like)
         try:
             return cls.model_validate(nested)
         except pydantic.ValidationError as error:

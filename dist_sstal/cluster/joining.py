@@ -105,10 +105,5 @@ def _take_device(asked: str) -> torch.device:
 
 
 def _tune_cpu() -> None:
-    if "OMP_NUM_THREADS" not in os.environ:
-        neighbours = int(os.environ.get("LOCAL_SIZE", 1))
-        cores = torch.get_num_threads()
-        cores = min(cores, int(os.environ.get("SLURM_CPUS_ON_NODE", cores)))
-        torch.set_num_threads(max(1, cores // neighbours))
     torch.set_flush_denormal(True)  # tiny gradients would take the processor's slow path
     keep_freed_memory()

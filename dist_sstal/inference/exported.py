@@ -9,6 +9,7 @@ import numpy as np
 
 from dist_sstal.errors import UserError
 from dist_sstal.inference.network import Proposals
+from dist_sstal.migrations.models import upgraded_card
 from dist_sstal.model.plain_card import plain_card
 
 # It reports to Microsoft unless this is set before it starts.
@@ -38,7 +39,7 @@ class ExportedNetwork:
             if header["version"] > FORMAT_VERSION:
                 raise UserError(f"{path} was written by a newer dist-sstal. Upgrade to read it.")
             self.reach: int | None = header["reach"]
-            self.card: ModelCard = plain_card(header["card"])
+            self.card: ModelCard = plain_card(upgraded_card(header["card"]))
         except UserError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no narrower class

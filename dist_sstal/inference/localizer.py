@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dist_sstal.inference.leveling import leveled
 from dist_sstal.inference.network import Network, Proposals
 from dist_sstal.model.decoding import best_pairs
 from dist_sstal.model.nms import soft_nms
@@ -39,16 +40,15 @@ class Localizer:
         duration = duration or timeline.duration(len(features))
         if rows := self.card.model.resize:
             features, timeline = resize(features, rows), timeline.resized(len(features), rows)
-        segments, classes, scores = self._best_candidates(features)
-        count = self._limit(self.card.decode.detections, len(features))
-        segments, classes, scores = soft_nms(segments, classes, scores, count, self.card.decode)
+        segments, classes, scores = self._merged_looks(features)
         seconds = timeline.to_seconds(segments).clip(0, duration)
         if self.card.decode.snap:
             # Training cuts actions half a row past the outer rows, but a window reaches further.
             seconds[segments[:, 0] < -0.25, 0] = 0
             seconds[segments[:, 1] > len(features) - 0.75, 1] = duration
         kept = length(seconds) > 0
-        return Actions(seconds[kept], [self.card.classes[c] for c in classes[kept]], scores[kept])
+        labels = [self.card.classes[c] for c in classes[kept]]
+        return leveled(Actions(seconds[kept], labels, scores[kept]), len(features), self.card)
 
     def row_scores(
         self, features: np.ndarray, timeline: Timeline, duration: float | None = None
@@ -67,21 +67,32 @@ class Localizer:
         """A video longer than the span gets proportionally more."""
         return math.ceil(per_span * max(1, rows / (self.card.decode.span or rows)))
 
-    def _best_candidates(self, features: np.ndarray) -> Columns:
+    def _merged_looks(self, features: np.ndarray) -> Columns:
+        config = self.card.decode
+        found = [self._best_candidates(features, speed) for speed in config.speeds]
+        looks = np.repeat(range(len(found)), [len(scores) for *_, scores in found])
+        segments, classes, scores = map(np.concatenate, zip(*found, strict=True))
+        count = self._limit(config.detections, len(features))
+        return soft_nms(segments, classes, scores, count, config, looks if found[1:] else None)
+
+    def _best_candidates(self, features: np.ndarray, speed: float = 1) -> Columns:
         """The levels of a very long video share one allowance, which bounds the memory."""
         per_level = self.card.decode.candidates
         count = max(per_level * self.card.model.levels, self._limit(per_level, len(features)))
+        rows = max(1, round(len(features) / speed))
+        step = len(features) / rows
         held: list[Columns] = []
-        for part in self._candidates(features):
+        for part in self._candidates(features, ((np.arange(rows) + 0.5) * step).astype(int)):
             held.append(part)
             if sum(len(scores) for *_, scores in held) > 2 * count:
                 held = [_best(held, count)]
-        return _best(held, count)
+        segments, classes, scores = _best(held, count)
+        return (segments + 0.5) * step - 0.5, classes, scores
 
-    def _candidates(self, features: np.ndarray) -> Iterator[Columns]:
-        """Those of each level of each piece of the video."""
+    def _candidates(self, features: np.ndarray, shown: np.ndarray) -> Iterator[Columns]:
+        """Those of each level of each piece of a video made of the rows `shown`."""
         config = self.card.decode
-        for start, own, (scores, segments, rows, levels) in self._pieces(features):
+        for start, own, (scores, segments, rows, levels) in self._pieces(features, shown):
             count = self._limit(config.candidates, len(own))
             for first, end in pairwise([0, *np.flatnonzero(np.diff(levels)) + 1, len(levels)]):
                 points = slice(*first + rows[first:end].searchsorted([own.start, own.stop]))
@@ -92,16 +103,18 @@ class Localizer:
                 kept = (sure > config.min_score) & (length(spans) > SHORTEST)
                 yield spans[kept].astype(float) + start, classes[kept], sure[kept].astype(float)
 
-    def _pieces(self, features: np.ndarray) -> Iterator[tuple[int, range, Proposals]]:
+    def _pieces(
+        self, features: np.ndarray, shown: np.ndarray
+    ) -> Iterator[tuple[int, range, Proposals]]:
         """Pieces bound the memory. Margins as wide as a point can see keep the result the same."""
         margin = self.network.reach
         # Both are whole strides of the last level, so a piece's points are the video's.
-        step = len(features) if margin is None else max(PIECE_ROWS, 4 * margin)
+        step = len(shown) if margin is None else max(PIECE_ROWS, 4 * margin)
         margin = margin or 0
-        for first in range(0, len(features), step):
+        for first in range(0, len(shown), step):
             start = max(0, first - margin)
-            own = range(first - start, min(first + step, len(features)) - start)
-            yield start, own, self.network(features[start : first + step + margin])
+            own = range(first - start, min(first + step, len(shown)) - start)
+            yield start, own, self.network(features[shown[start : first + step + margin]])
 
 
 def with_progress(

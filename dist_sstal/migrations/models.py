@@ -4,13 +4,16 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-ADDED_KEYS = {"head": "separate", "finest_level": 0, "centering": 0}  # of the section `model`
+# By section, what a model did before these keys existed.
+ADDED_KEYS: dict[str, dict[str, Any]] = {
+    "model": {"head": "separate", "finest_level": 0, "centering": 0},
+    "decode": {"speeds": [1], "leveling": False},
+}
 
 
 def upgraded_card(fields: Mapping[str, Any]) -> dict[str, Any]:
-    if fields["version"] >= 2:
-        return dict(fields)
-    return {**fields, "version": 2, "model": ADDED_KEYS | fields["model"]}
+    sections = {name: added | fields[name] for name, added in ADDED_KEYS.items()}
+    return {"presence": [], **fields, **sections, "version": 2}
 
 
 def upgraded_weights[Value](weights: Mapping[str, Value], version: int) -> dict[str, Value]:

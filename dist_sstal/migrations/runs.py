@@ -14,14 +14,14 @@ _BEFORE_THEIR_TIME = {
     "npl.scenes": False,
     "npl.balance": False,
     "npl.balance_rows": False,
-    **{f"model.{key}": value for key, value in ADDED_KEYS.items()},
+    **{f"{name}.{key}": v for name, added in ADDED_KEYS.items() for key, v in added.items()},
 }
 # Constants of today that had no one value in format 1.
 _UNSETTLED = ("augment.gain", "augment.echo", "npl.balance")
 
 
-def upgraded_settings(settings: Mapping[str, Any], version: int) -> dict[str, Any]:
-    return dict(settings) if version >= 2 else _BEFORE_THEIR_TIME | dict(settings)
+def upgraded_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return _BEFORE_THEIR_TIME | dict(settings)
 
 
 def chosen_keys(saved: Mapping[str, Any], constants: Mapping[str, Any]) -> list[str]:

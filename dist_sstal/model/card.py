@@ -29,6 +29,8 @@ class ModelCard(TimeBase, pydantic.BaseModel):
     extractor: Extractor | None = None
     labeled_checksums: list[int] = []  # of the features of the videos whose labels it learned
     coexisting: list[tuple[int, int]] | None = None  # classes seen on one span; None if unknown
+    presence: list[float] = []  # for each class, the share of videos that hold it
+    presence_rows: int = 1  # the length of video from which that is so
     threshold: float = 0.3  # the score from which a detection is worth showing
     class_thresholds: dict[str, float] = {}  # for the classes that need a higher one
 

@@ -44,9 +44,12 @@ def local_means(x: Tensor, crop: Tensor, config: Model) -> Tensor:
     sums = x.unflatten(1, (-1, stride)).sum(2, dtype=torch.float32)
     counts = (crop > 0).float().unflatten(1, (-1, stride)).sum(2, keepdim=True)
     owner = crop[:, ::stride]
-    near = torch.arange(owner.shape[1], device=x.device)[:, None]
-    near = near + torch.arange(2 * radius + 1, device=x.device)
+    place = torch.arange(owner.shape[1], device=x.device)
+    near = place[:, None] + torch.arange(2 * radius + 1, device=x.device)
     same = F.pad(owner, (radius, radius))[:, near] == owner.unsqueeze(-1)
-    around = F.pad(torch.cat([sums, counts], -1), (0, 0, radius, radius))[:, near]
-    totals = (around * same.float().unsqueeze(-1)).sum(2)
+    first, end = place - same[..., :radius].sum(-1), place + same[..., radius:].sum(-1)
+    # In float32, the difference of two running sums would depend on the videos before.
+    before = F.pad(torch.cat([sums, counts], -1), (0, 0, 1, 0)).double().cumsum(1)
+    row = torch.arange(len(x), device=x.device)[:, None]
+    totals = (before[row, end.clamp(max=owner.shape[1])] - before[row, first.clamp(min=0)]).float()
     return totals[..., :-1] / (totals[..., -1:] + PRIOR_ROWS)

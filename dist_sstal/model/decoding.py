@@ -7,6 +7,8 @@ import numpy as np
 if TYPE_CHECKING:  # an exported model decodes arrays, without torch
     from torch import Tensor
 
+USUAL_BEST, FAINTEST_BEST = 0.4, 0.15  # a class's scores in one recording
+
 
 class Candidates(NamedTuple):
     """By falling score, along the second axis."""
@@ -25,6 +27,13 @@ def best_pairs[Array: (np.ndarray, Tensor)](
     best, pairs = _top(scores.reshape(rows, -1), min(count, points * classes))
     chosen = pairs // classes
     return _take(segments, chosen[..., None]), pairs % classes, best, chosen
+
+
+def leveling_gains[Array: (np.ndarray, Tensor)](
+    best: Array, presence: Array, strongest: float = 1
+) -> Array:
+    """Factors that draw each class's `best` score to the usual one, as surely as it is present."""
+    return (USUAL_BEST / best.clip(min=FAINTEST_BEST)) ** (2 * presence - 1).clip(0, strongest)
 
 
 def _top(values: Any, count: int) -> tuple[Any, Any]:

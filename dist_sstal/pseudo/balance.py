@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from dist_sstal.cluster import collectives
+from dist_sstal.model.decoding import leveling_gains
 
 MOST_GAIN = 4
 TOP_SHARE = 0.05  # a class's typical best score is the one that this share of the rows reaches
 FEWEST_EXPECTED = 4  # with fewer instances in the recent rows, a low score only means absence
 STEERING, MOST_LEAN = 0.03, 1  # for each step and in all, of a gain's logarithm
-USUAL_BEST, FAINTEST_BEST = 0.4, 0.15  # scores in one row
 
 
 class Balance(nn.Module):
@@ -58,8 +58,7 @@ class Balance(nn.Module):
 
 def row_gains(scores: Tensor, presence: Tensor) -> Tensor:
     """`[rows, 1, classes]`: a class that most rows hold likely lies where it scores best."""
-    best = scores.amax(1, keepdim=True).clamp(min=FAINTEST_BEST)
-    return (USUAL_BEST / best) ** (2 * presence - 1).clamp(min=0)
+    return leveling_gains(scores.amax(1, keepdim=True), presence)
 
 
 def balanced(scores: Tensor, gains: Tensor, floor: float) -> Tensor:

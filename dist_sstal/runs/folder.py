@@ -77,8 +77,9 @@ class RunFolder:
             raise UserError(
                 f"{self.path} is not a run: it has no config.yaml. Give the --out of train."
             )
-        version = self.identity().version if self._identity.is_file() else FORMAT_VERSION
-        return Config.of(upgraded_settings(read_settings(self.config), version))
+        if self._identity.is_file():
+            self.identity()  # refuses a newer format
+        return Config.of(upgraded_settings(read_settings(self.config)))
 
     def kept_settings(self) -> Settings:
         """What the defaults and rules gave when the run began, since today's may differ."""

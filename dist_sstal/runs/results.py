@@ -13,6 +13,7 @@ from dist_sstal.formats.detections import as_json
 from dist_sstal.formats.stretches import marked
 from dist_sstal.inference.calibration import Sample, calibrated
 from dist_sstal.inference.inputs import packed_readers
+from dist_sstal.inference.leveling import leveled, share_holding
 from dist_sstal.inference.localizer import Localizer
 from dist_sstal.inference.torch_network import TorchNetwork
 from dist_sstal.metrics.average_precision import ByVideo, Stretches, score
@@ -46,6 +47,8 @@ def model_card(survey: Survey, config: Config) -> ModelCard:
         extractor=data.manifest.extractor,
         labeled_checksums=data.index.checksum[survey.training.labeled[:MOST_CHECKSUMS]].tolist(),
         coexisting=[(a, b) for a, b in np.argwhere(survey.coexisting).tolist()],
+        presence=survey.presence.tolist() if config.decode.leveling else [],
+        presence_rows=survey.training.rows[survey.videos].min(),
     )
 
 
@@ -53,11 +56,10 @@ def deliver(
     card: ModelCard, detector: Detector, training: TrainingSet, config: Config, folder: RunFolder
 ) -> Result | None:
     """Every rank must call this. The main one returns the score, if there is an evaluation set."""
-    localizer = Localizer(card, TorchNetwork(detector, config.precision))
-    card = with_thresholds(localizer, training)
+    localizer = fitted(Localizer(card, TorchNetwork(detector, config.precision)), training)
     with collectives.together():
         if collectives.is_main():
-            save_model(folder.model, card, detector.state_dict())
+            save_model(folder.model, localizer.card, detector.state_dict())
 
     result, detections, truth = _scored(localizer, training, config)
     with collectives.together():
@@ -72,7 +74,8 @@ def note_burn_in(
     card: ModelCard, detector: Detector, training: TrainingSet, config: Config, folder: RunFolder
 ) -> None:
     """Record the teacher's score before any pseudo label. It is shown, and decides nothing."""
-    result = _scored(Localizer(card, TorchNetwork(detector, config.precision)), training, config)[0]
+    localizer = Localizer(card, TorchNetwork(detector, config.precision))
+    result = _scored(localizer, training, config)[0]
     with collectives.together():
         if result:
             write_whole(folder.burn_in, orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
@@ -107,16 +110,23 @@ def true_actions(
     return truth, {data.ids[video]: data.stretches(video) for video in videos}
 
 
-def with_thresholds(localizer: Localizer, training: TrainingSet) -> ModelCard:
-    """The localizer's card, with the scores from which its detections are worth showing."""
-
-    def sample(pool: np.ndarray) -> Sample:
-        videos = spaced(pool, THRESHOLD_SAMPLE)
-        found = _detect_together(localizer, training.data, videos).values()
-        return Sample(found, training.class_rates * training.rows[videos].sum())
-
-    unlabeled = sample(training.unlabeled) if len(training.unlabeled) else None
-    return calibrated(localizer.card, sample(training.labeled), unlabeled)
+def fitted(localizer: Localizer, training: TrainingSet) -> Localizer:
+    """With a card that knows which classes videos hold, and from which scores to show them."""
+    card, network = localizer.card, localizer.network
+    plain = Localizer(card.model_copy(update={"presence": []}), network)
+    pools = [spaced(pool, THRESHOLD_SAMPLE) for pool in (training.labeled, training.unlabeled)]
+    found = [_detect_together(plain, training.data, videos).values() for videos in pools]
+    if card.presence and found[1]:  # people choose to label the videos in which much happens
+        presence = np.minimum(card.presence, share_holding(found[1], card))
+        card = card.model_copy(update={"presence": presence.tolist()})
+    labeled, unlabeled = (
+        Sample(
+            [leveled(one, training.rows[v], card) for v, one in zip(videos, lists, strict=True)],
+            training.class_rates * training.rows[videos].sum(),
+        )
+        for videos, lists in zip(pools, found, strict=True)
+    )
+    return Localizer(calibrated(card, labeled, unlabeled if unlabeled.found else None), network)
 
 
 def _detect_together(

@@ -48,6 +48,17 @@ class Survey:
             shares.append((len(counts) + rest * (counts == 1).sum()) / len(training.classes))
         return float(np.mean([min(1, share) for share in shares if share]))
 
+    @property
+    def presence(self) -> np.ndarray:
+        """For each class, the share of videos that hold it, as if one more had shown none."""
+        training, seen, chances = self.training, [], []
+        for video, (_, classes, _) in zip(self.videos, self.labels, strict=True):
+            seen.append(np.bincount(classes, minlength=len(training.classes)) > 0)
+            # The labelled part of a video that holds the class may still miss all its actions.
+            hidden = max(0, 1 - training.labeled_rows[video] / training.rows[video])
+            chances.append(1 - hidden ** (training.class_rates * training.rows[video]).clip(min=1))
+        return (np.sum(seen, 0) / (np.sum(chances, 0) + 1)).clip(max=1)
+
     @cached_property
     def coexisting(self) -> np.ndarray:
         """`[classes, classes]`: whether two instances of these classes ever share a span."""

@@ -157,6 +157,8 @@ def _settings(recipe: _Recipe) -> dict[str, Any]:
         "decode.detections": test.max_seg_num,
         "decode.span": None,
         "decode.snap": False,
+        "decode.speeds": [1],
+        "decode.leveling": False,
         "decode.sigma": test.nms_sigma,
         "decode.vote": 0 if test.multiclass_nms else max(0, test.voting_thresh),
     }

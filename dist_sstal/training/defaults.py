@@ -69,6 +69,10 @@ def _model(rule: _Recipe, survey: Survey) -> None:
         rule(f"model.{key}", value)
     rule("loss.center_radius", 1 if light else 1.5)
 
+    # The light model can afford three looks, whose many near misses must then fade faster.
+    rule("decode.speeds", (1, 0.87, 1.15) if light else (1,))
+    rule("decode.sigma", 0.3 if len(rule.config.decode.speeds) > 1 else 0.5)
+    rule("decode.leveling", not model.class_agnostic)
     rule("decode.span", LONGEST_ROW)
     config = rule("decode.detections", max(200, 3 * survey.most_instances(LONGEST_ROW)))
     rule("decode.candidates", 10 * config.decode.detections)

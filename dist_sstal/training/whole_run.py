@@ -11,6 +11,7 @@ import torch
 from dist_sstal.cluster import collectives
 from dist_sstal.cluster.joining import describe, join_ranks
 from dist_sstal.cluster.preemption import saving_on_interrupt
+from dist_sstal.cluster.threads import choose_threads
 from dist_sstal.config import Config, Settings, without_autos
 from dist_sstal.errors import UserError, some_of
 from dist_sstal.model.detector import Detector
@@ -54,6 +55,8 @@ def train(
                 run = (config, data.fingerprint, survey.training.split.listing(data))
                 folder.check_same_run(*run)
                 folder.begin(*run, chosen=without_autos(given))
+        positions = (config.batch.labeled * config.batch.row_length) >> config.model.finest_level
+        choose_threads(positions * config.model.width**2 // collectives.world_size())
         _describe(survey.training, config, parts)
 
         from dist_sstal.training.loop import Trainer  # slow, so only once the input is sound

@@ -16,6 +16,6 @@ def test_an_action_cut_at_the_outer_rows_reaches_the_videos_ends(snap, expected)
     card = small_card(decoding(snap=snap))
     localizer = Localizer(card, TorchNetwork(build_detector(card)))
     on_grid = np.array([[-0.5, 0.5], [1.5, 2.5], [3, 6.5]])
-    localizer._candidates = lambda _: [(on_grid, np.zeros(3, int), np.array([0.9, 0.8, 0.7]))]
+    localizer._candidates = lambda *_: [(on_grid, np.zeros(3, int), np.array([0.9, 0.8, 0.7]))]
     found = localizer.detect(np.zeros((7, card.channels)), Timeline(stride=4, window=16, fps=10))
     assert found.segments == pytest.approx(np.array(expected))

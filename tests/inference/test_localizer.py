@@ -46,6 +46,8 @@ def test_a_long_video_keeps_the_best_candidates_of_all_pieces(monkeypatch):
     finder = localizer.Localizer(card, TorchNetwork(stirred(build_detector(card)), "fp32"))
     features = np.random.default_rng(0).standard_normal((2000, CHANNELS), np.float32)
     monkeypatch.setattr(localizer, "PIECE_ROWS", 4)
-    every = [score for *_, scores in finder._candidates(features) for score in scores]
+    every = [
+        score for *_, scores in finder._candidates(features, np.arange(2000)) for score in scores
+    ]
     assert len(every) > 2 * 800
     assert sorted(finder._best_candidates(features)[2]) == sorted(every)[-800:]

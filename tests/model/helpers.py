@@ -16,7 +16,8 @@ ARCHITECTURES = {
 
 
 def decoding(**settings):
-    return Decode(**{"candidates": 2000, "detections": 200, "span": None} | settings)
+    plain = {"speeds": [1], "leveling": False, "sigma": 0.5}
+    return Decode(**plain | {"candidates": 2000, "detections": 200, "span": None} | settings)
 
 
 def small_card(decode=None, **model):

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from dist_sstal.config import Decode
 from dist_sstal.model.nms import soft_nms
+from tests.model.helpers import decoding
 
 
 def overlap(a, b):
@@ -32,10 +32,10 @@ def naive_soft_nms(segments, classes, scores, count, config):
 @pytest.mark.parametrize(
     ("candidates", "count", "config"),
     [
-        (1, 5, Decode()),
-        (256, 1000, Decode(min_score=0.2)),
-        (700, 150, Decode()),
-        (700, 150, Decode(sigma=0.75, vote=0.6)),
+        (1, 5, decoding()),
+        (256, 1000, decoding(min_score=0.2)),
+        (700, 150, decoding()),
+        (700, 150, decoding(sigma=0.75, vote=0.6)),
     ],
 )
 def test_soft_nms_equals_a_naive_loop(candidates, count, config):
@@ -52,7 +52,7 @@ def test_soft_nms_equals_a_naive_loop(candidates, count, config):
 
 def test_only_a_candidate_of_the_same_class_is_lowered():
     segments, classes = np.array([[0.0, 4], [0, 2], [0, 4]]), np.array([0, 0, 1])
-    _, kept, scores = soft_nms(segments, classes, np.array([0.9, 0.8, 0.7]), 5, Decode())
+    _, kept, scores = soft_nms(segments, classes, np.array([0.9, 0.8, 0.7]), 5, decoding())
     assert kept.tolist() == [0, 1, 0]
     assert scores == pytest.approx([0.9, 0.7, 0.8 * math.exp(-0.25 / 0.5)])
 
@@ -60,5 +60,5 @@ def test_only_a_candidate_of_the_same_class_is_lowered():
 @pytest.mark.parametrize("candidates", [0, 2])
 def test_nothing_comes_of_no_candidates_or_faint_ones(candidates):
     segments, classes = np.tile([0.0, 1], (candidates, 1)), np.zeros(candidates, int)
-    found = soft_nms(segments, classes, np.full(candidates, 1e-4), 5, Decode())
+    found = soft_nms(segments, classes, np.full(candidates, 1e-4), 5, decoding())
     assert [part.shape for part in found] == [(0, 2), (0,), (0,)]

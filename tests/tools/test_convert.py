@@ -8,9 +8,10 @@ import torch
 import yaml
 
 from dist_sstal import convert
-from dist_sstal.config import AS_ACTIONFORMER, Decode, Model
+from dist_sstal.config import AS_ACTIONFORMER, Model
 from dist_sstal.errors import UserError
 from dist_sstal.model.model_file import load_model
+from tests.model.helpers import decoding
 
 WIDTH, CHANNELS, LEVELS = 8, 5, 3
 CHECKPOINT, CONFIG, ANNOTATIONS, OUT = map(Path, ["c.pth.tar", "c.yaml", "a.json", "m.safetensors"])
@@ -138,7 +139,7 @@ def test_the_card_keeps_classes_time_base_and_decoding():
         window=9,
         standardize=False,
     )
-    assert card.decode == Decode(
+    assert card.decode == decoding(
         min_score=0.002, candidates=70, detections=30, sigma=0.4, span=None, snap=False, vote=0
     )
 
