@@ -30,8 +30,6 @@ augment:
   gain: 0
   echo: 0
   vba: 0.5
-npl:
-  scenes: false
 decode:
   candidates: 2000
   detections: 100

@@ -108,7 +108,7 @@ class Augment(Section):
 
 class Npl(Section):
     speeds: Speeds = (1,)
-    scenes: bool = AUTO
+    scenes: bool = False
     balance: bool = True
     balance_rows: bool = AUTO
     rank: bool = True
@@ -118,8 +118,9 @@ class Npl(Section):
     quota: PositiveFloat = 0.9
     soft: bool = True
     bank_steps: Annotated[int, Field(ge=1, le=1000)] = 25
-    regression: NonNegativeFloat = 0.25
-    consistency: NonNegativeFloat = 0.1
+    regression: NonNegativeFloat = AUTO
+    consistency: NonNegativeFloat = AUTO
+    dense: bool = AUTO
     reweight: bool = False
     weight: NonNegativeFloat = AUTO
 

@@ -4,6 +4,7 @@ Finished runs are skipped and unfinished ones resume. Further flags, as --steps=
 """
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,15 @@ RUNS: dict[str, tuple[str, Settings]] = {
     "npl": ("NPL", {}),
     "all": ("All labels", {"method": "supervised"}),
     "top_k": ("Global top K", {"npl.filter": "top_k"}),
-    "threshold": ("Threshold 0.3", {"npl.filter": "threshold"}),
+    **{
+        f"threshold{score}": (
+            f"Threshold {score}",
+            {"npl.filter": "threshold", "npl.threshold": score},
+        )
+        for score in (0.2, 0.3, 0.4)
+    },
     "unbalanced": ("Without balancing", {"npl.balance": False}),
-    "no_scenes": ("Without scenes", {"npl.scenes": False}),
+    "scenes": ("Swapping scenes", {"npl.scenes": True}),
     **{pool: (f"Pool: {pool}", {}) for pool in POOLS},
     "batch4": ("Four times the batch", {}),
 }
@@ -49,6 +56,8 @@ def main() -> None:
         for run in flags.runs
     }
     text = table(results, flags.sets, flags.runs)
+    if "control" in flags.runs:
+        text += "\n" + "".join(harms(results))
     (flags.out / "table.md").write_text(text)
     print(text)
 
@@ -82,6 +91,22 @@ def table(results: Results, sets: list[str], runs: list[str]) -> str:
     rows = [["Set", *(RUNS[run][0] for run in runs)], ["---"] * (len(runs) + 1)]
     rows += [[SETS[name].title, *(cell(results[name, run]) for run in runs)] for name in sets]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def harms(results: Results) -> Iterator[str]:
+    """For each set and run, its worst split and its worst class beside the control's."""
+    for (name, run), scored in results.items():
+        if run in ("control", "all"):
+            continue
+        pairs = list(zip(scored, results[name, "control"], strict=True))
+        gain = min(ours["average_mAP"] - control["average_mAP"] for ours, control in pairs)
+        share, worst = min(
+            (sum(ours["AP"][label].values()) / before, label)
+            for ours, control in pairs
+            for label, by_tiou in control["AP"].items()
+            if (before := sum(by_tiou.values()))
+        )
+        yield f"{name}, {run}: gains {gain:+.1f} at least; {worst} keeps {share:.0%} of its AP.\n"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """A set with its unlabelled pool changed, to test what NPL assumes of that pool."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,7 +42,16 @@ def _foreign(video: Video, place: int, timeline: Timeline) -> Video:
 def _sparse(video: Video, place: int, timeline: Timeline) -> Video:
     """Each has the actions of half its classes cut out."""
     names = np.random.default_rng(place).permutation(sorted(set(video.actions.labels)))
-    gone = np.isin(video.actions.labels, names[: len(names) // 2])
+    return _without(video, names[: len(names) // 2], timeline)
+
+
+def _rarer(video: Video, place: int, timeline: Timeline) -> Video:
+    """Two in three have their first class by name cut out, which is then a third as frequent."""
+    return _without(video, sorted(video.actions.labels)[:1], timeline) if place % 3 else video
+
+
+def _without(video: Video, names: Sequence[str], timeline: Timeline) -> Video:
+    gone = np.isin(video.actions.labels, names)
     kept = ~rows_inside(timeline.to_grid(video.actions.segments[gone]), len(video.features))
     kept[0] = True
     duration = timeline.duration(int(kept.sum()))
@@ -52,6 +61,7 @@ def _sparse(video: Video, place: int, timeline: Timeline) -> Video:
 POOLS: dict[str, Change] = {
     "emptied": _emptied,
     "sparse": _sparse,
+    "rarer": _rarer,
     "foreign": _foreign,
     "half": lambda video, place, _: None if place % 2 else video,
     "quarter": lambda video, place, _: None if place % 4 else video,

@@ -20,6 +20,7 @@ class Teaching(NamedTuple):
     truth: Tensor  # [rows, slots, classes] the scores to give on each label
     scores: Tensor  # [rows, points, classes] the teacher's own, on its first view
     thresholds: Tensor  # [classes] only to be logged
+    inside: Tensor | None = None  # like `scores`: the actions that each point lies in
 
 
 class Method(nn.Module):

@@ -14,6 +14,8 @@ from dist_sstal.pseudo.rank import Relations, rank
 from dist_sstal.pseudo.teacher import Opinion, Teacher, Unlabeled, look, propose
 from dist_sstal.streams.class_facts import ClassFacts
 
+SHARPENING = 2
+
 
 class Npl(Method):
     terms = (*Method.terms, Consistency)
@@ -40,18 +42,19 @@ class Npl(Method):
     def teach(self, teacher: Teacher, rows: Unlabeled) -> Teaching:
         config, slots = self.config.npl, self.config.batch.instances
         opinions = look(teacher, rows, self.config)
-        scores = opinions[0].scores
+        scores, _, inside = opinions[0]
         if self.balance:
             # From earlier steps alone, or the classes' best would tie and rounding would decide.
             gains = self.balance.gains()
             self.balance.gather(scores)
             if config.balance_rows:
-                opinions = [Opinion(s * row_gains(s, self.presence), at) for s, at in opinions]
-            opinions = [Opinion(balanced(s, gains, config.floor), at) for s, at in opinions]
+                opinions = [Opinion(s * row_gains(s, self.presence), at) for s, at, _ in opinions]
+            opinions = [Opinion(balanced(s, gains, config.floor), at) for s, at, _ in opinions]
         ranked = rank(propose(opinions, slots), Relations(*self.relations), slots, config)
         self.bank.gather(ranked, rows.positions)
         bars = thresholds(self.bank, self.rates, config)
         if self.balance:
             self.balance.steer(bars)
         labels, truth = keep(ranked, bars, Relations(*self.relations), config)
-        return Teaching(labels, truth, scores, bars)
+        sharpened = None if inside is None else (SHARPENING * inside.nan_to_num()).sigmoid()
+        return Teaching(labels, truth, scores, bars, sharpened)

@@ -12,12 +12,13 @@ _BEFORE_THEIR_TIME = {
     "augment.gain": 0,
     "augment.echo": 0,
     "npl.scenes": False,
+    "npl.dense": False,
     "npl.balance": False,
     "npl.balance_rows": False,
     **{f"{name}.{key}": v for name, added in ADDED_KEYS.items() for key, v in added.items()},
 }
 # Constants of today that had no one value in format 1.
-_UNSETTLED = ("augment.gain", "augment.echo", "npl.balance")
+_UNSETTLED = ("augment.gain", "augment.echo", "npl.balance", "npl.scenes")
 
 
 def upgraded_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -34,7 +34,7 @@ class Detector(nn.Module):
     ) -> None:
         super().__init__()
         self.config, width = config, config.width
-        self.bf16 = False
+        self.bf16 = self.tells_inside = False
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("deviation", torch.ones(channels))
         first, second = (2 if n < config.finest_level else 1 for n in range(2))
@@ -86,7 +86,8 @@ class Detector(nn.Module):
         points = Points.of(crop, self.config.pyramid)
         with torch.autocast(x.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
             pyramid = join_levels(self._pyramid(x, crop, gates))
-            inside = self.inside(pyramid, points.crop) if self.inside and self.training else None
+            asked = self.training or self.tells_inside
+            inside = self.inside(pyramid, points.crop) if self.inside and asked else None
             for layer in self.neck:
                 pyramid = layer(pyramid, points.crop)
             logits = self.classifier(pyramid, points.crop)

@@ -32,6 +32,7 @@ class Unlabeled(NamedTuple):
 class Opinion(NamedTuple):
     scores: Tensor  # [rows, points, classes], 0 on padding
     segments: Tensor  # [rows, points, 2] in positions of the stored row
+    inside: Tensor | None = None  # as in `Prediction`, under `npl.dense`
 
 
 @torch.no_grad()
@@ -46,11 +47,11 @@ def look(teacher: Teacher, rows: Unlabeled, config: Config) -> list[Opinion]:
         extent = view.extent[:, points.time.long()]
         segments = prediction.segments.nan_to_num().clamp(extent[..., :1], extent[..., 1:])
         scores = scores * length(segments).sign().unsqueeze(-1)
-        opinions.append(Opinion(scores, carry(segments, view.to_source)))
+        opinions.append(Opinion(scores, carry(segments, view.to_source), prediction.inside))
     return opinions
 
 
 def propose(opinions: Sequence[Opinion], slots: int) -> Candidates:
     """The best pairs of a point and a class in each view."""
-    found = [best_pairs(*opinion, CANDIDATES_PER_SLOT * slots) for opinion in opinions]
+    found = [best_pairs(one.scores, one.segments, CANDIDATES_PER_SLOT * slots) for one in opinions]
     return Candidates(*(torch.cat(parts, 1) for parts in zip(*found, strict=True)))

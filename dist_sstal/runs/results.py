@@ -27,7 +27,7 @@ from dist_sstal.store.reader import PackedData
 from dist_sstal.streams.survey import Survey, spaced
 from dist_sstal.streams.training_set import ANY_ACTION, TrainingSet
 
-THRESHOLD_SAMPLE = 32
+SAMPLE_ROWS, FEWEST_SAMPLED, MOST_SAMPLED = 1 << 18, 8, 32  # of each pool, for thresholds
 MOST_CHECKSUMS = 50_000
 Result = dict[str, Any]
 
@@ -114,7 +114,8 @@ def fitted(localizer: Localizer, training: TrainingSet) -> Localizer:
     """With a card that knows which classes videos hold, and from which scores to show them."""
     card, network = localizer.card, localizer.network
     plain = Localizer(card.model_copy(update={"presence": []}), network)
-    pools = [spaced(pool, THRESHOLD_SAMPLE) for pool in (training.labeled, training.unlabeled)]
+    count = int(np.clip(SAMPLE_ROWS / training.rows.mean(), FEWEST_SAMPLED, MOST_SAMPLED))
+    pools = [spaced(pool, count) for pool in (training.labeled, training.unlabeled)]
     found = [_detect_together(plain, training.data, videos).values() for videos in pools]
     if card.presence and found[1]:  # people choose to label the videos in which much happens
         presence = np.minimum(card.presence, share_holding(found[1], card))

@@ -38,8 +38,7 @@ def resolve(given: Settings, survey: Survey, ranks: int) -> Config:
     _model(rule, survey)
     _batch(rule, survey, ranks)
     _augmentation(rule, survey)
-    # Among overlapping actions, pseudo labels have rough ends that must not outweigh true ones.
-    rule("npl.weight", 0.5 if survey.overlaps_per_action > 0.5 else 2)
+    _pseudo_labels(rule, survey)
     _schedule(rule, survey)
     _check(rule.config, ranks)
     return rule.config
@@ -91,12 +90,20 @@ def _augmentation(rule: _Recipe, survey: Survey) -> None:
     doublings = math.log2(survey.training.channels / 8)
     rule("augment.drop", round(float(np.clip(doublings / 8, 0, 0.5)), 2))
     # Where a video shows few of the classes, its mean features tell which, and must stay.
-    config = rule("augment.offset", round(survey.share_of_classes_per_video, 2))
-    rule("npl.balance_rows", survey.share_of_classes_per_video >= 0.8)
-    rule("npl.scenes", config.augment.offset >= 0.5)
+    rule("augment.offset", round(survey.share_of_classes_per_video, 2))
     gentle = np.median(survey.action_lengths) < SHORT_ACTION
     rule("augment.shift", 0 if gentle else 0.5)
     rule("augment.mask", 0 if gentle else 0.15)
+
+
+def _pseudo_labels(rule: _Recipe, survey: Survey) -> None:
+    rule("npl.balance_rows", survey.share_of_classes_per_video >= 0.8)
+    # Among overlapping actions, pseudo labels have rough ends that must not outweigh true ones.
+    rough = survey.overlaps_per_action > 0.5
+    rule("npl.weight", 0.25 if rough else 2)
+    rule("npl.regression", 0 if rough else 0.25)
+    rule("npl.consistency", 0 if rough else 0.1)
+    rule("npl.dense", rough and rule.config.model.head == "shared")
 
 
 def _schedule(rule: _Recipe, survey: Survey) -> None:
@@ -138,6 +145,8 @@ def _check(config: Config, ranks: int) -> None:
         raise UserError(f"model.window is {model.window}, and must be odd.")
     if (model.positions or model.global_last_level) and not model.resize:
         raise UserError("model.positions and model.global_last_level need model.resize.")
+    if config.npl.dense and model.head != "shared":
+        raise UserError("npl.dense needs --model.head shared.")
     if config.runtime.cuda_graph and config.zero:
         raise UserError("runtime.cuda_graph needs --zero 0.")
 

@@ -30,6 +30,7 @@ class Engines:
             detector.backbone.recompute = config.runtime.recompute
             if config.runtime.compile:
                 detector.compile(dynamic=False)
+        teacher.tells_inside = config.npl.dense
         self.standardize = teacher.standardize
         self.learning_rate = torch.zeros((), device=device)
         self.skipped = torch.zeros(2, dtype=torch.int64, device=device)  # in all, and in a row

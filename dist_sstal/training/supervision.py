@@ -34,6 +34,9 @@ def syllabus(
     targets = assign(points, shown, classes, config.loss.center_radius, truth)
     kind = show(batch.supervision, batch.view)[:, points.time.long()] * (points.crop > 0)
     kinds = torch.stack([kind == Supervision.LABELED, kind == Supervision.UNLABELED], -1)
+    if teaching and teaching.inside is not None and targets.inside is not None:
+        theirs = at_positions(teaching.inside, same)
+        targets.inside[taught] = theirs.where(kinds[taught, :, 1:], targets.inside[taught])
     return Syllabus(targets, scores, kinds.float())
 
 

@@ -37,8 +37,15 @@ def test_short_clips_get_a_shallow_pyramid_and_gentle_augmentation(tmp_path):
     config = resolve({}, survey, ranks=1)
     assert (config.model.levels, config.augment.shift, config.augment.mask) == (2, 0, 0)
     assert config.augment.offset == 0.25
-    assert not config.npl.scenes
     assert config.batch.instances >= config.batch.row_length / 12
+
+
+@pytest.mark.parametrize(("second", "overlapping"), [((12, 32), True), ((40, 60), False)])
+def test_overlapping_classes_learn_no_boundary_from_pseudo_labels(tmp_path, second, overlapping):
+    survey = survey_of(tmp_path, [video(0, 200, [(5, 25), second], "ab")])
+    npl = resolve({}, survey, ranks=1).npl
+    assert (npl.dense, npl.regression == 0, npl.weight < 1) == (overlapping,) * 3
+    assert not resolve({"model.backbone": "cnn"}, survey, ranks=1).npl.dense
 
 
 def test_long_actions_get_a_deep_pyramid_and_long_rows(tmp_path):

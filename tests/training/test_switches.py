@@ -76,6 +76,11 @@ def test_a_shared_head_also_learns_which_actions_each_point_lies_in(losses):
     assert losses(shared, ("loss.inside_weight", 0.3))[0] > losses(shared)[0]
 
 
+def test_dense_teaching_changes_only_what_follows_the_burn_in(losses):
+    on, off = (losses(("model.head", "shared"), ("npl.dense", n)) for n in (True, False))
+    assert on[:2] == off[:2] and on[2:] != off[2:]
+
+
 def test_balancing_changes_the_loss_once_enough_rows_have_shown_two_classes(losses):
     on, off = (losses(("batch.unlabeled", 24), ("npl.balance", n)) for n in (True, False))
     assert on[:2] == off[:2] and on[2:] != off[2:]
