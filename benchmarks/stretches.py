@@ -15,15 +15,20 @@ type Row = tuple[str, float, float]
 
 
 def random_stretches(
-    data: PackedData, videos: np.ndarray, seconds: Sequence[float], seed: int
+    data: PackedData, videos: np.ndarray, seconds: Sequence[float], seed: int, tiles: bool = False
 ) -> list[Row]:
-    """A stretch of each length, each in another of `videos` while they last. None overlap."""
+    """A stretch of each length, each in another of `videos` while they last. None overlap.
+
+    A uniform start seldom covers a video's ends. `tiles` makes every moment about as likely.
+    """
     random, rows = np.random.default_rng(seed), list[Row]()
     for size in sorted(seconds, reverse=True):
         fitting = random.permutation(videos[data.index.duration[videos] >= size])
         used = [row[0] for row in rows]
         for video in sorted(np.tile(fitting, 100), key=lambda video: used.count(data.ids[video])):
-            name, start = data.ids[video], random.uniform(0, data.index.duration[video] - size)
+            name, room = data.ids[video], data.index.duration[video] - size
+            starts = np.linspace(0, room, round(room / size) + 1)
+            start = random.choice(starts) if tiles else random.uniform(0, room)
             if not any(v == name and a < start + size and start < b for v, a, b in rows):
                 rows.append((name, start, start + size))
                 break
@@ -43,13 +48,12 @@ def stretches(trial: Trial) -> Figures:
     data, seed = PackedData(settings["data"]), int(settings["seed"])
     whole = data.index.duration[choose_labeled(data, settings["labeled"], seed).videos]
     seconds = [whole.mean() / PER_RECORDING] * (PER_RECORDING * len(whole))
-    rows = random_stretches(data, data.videos(Role.LABELED), seconds, seed)
-    table = write_labeled(out / "stretches.csv", rows)
-    return {
-        "Minutes": whole.sum() / 60,
-        "Stretches": trained(out / "stretches", settings | {"labeled": table}),
-        "Whole recordings": trained(out / "npl", settings),
-    }
+    figures = {"Minutes": whole.sum() / 60, "Whole recordings": trained(out / "npl", settings)}
+    for name, tiles in (("stretches", False), ("tiles", True)):
+        rows = random_stretches(data, data.videos(Role.LABELED), seconds, seed, tiles)
+        table = write_labeled(out / f"{name}.csv", rows)
+        figures[name.title()] = trained(out / name, settings | {"labeled": table})
+    return figures
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def suggesting(trial: Trial) -> Figures:
         minutes = options.minutes or USUAL_SHARE * float(data.index.duration[labeled].sum()) / 60
         amount, figures["Minutes"] = f"{minutes:.1f}-minutes", minutes
         rows = dist_sstal.suggest(run, minutes=minutes, out=out / f"{amount}.csv")
-        at_random = random_stretches(data, hidden, [b - a for _, a, b in rows], seed)
+        at_random = random_stretches(data, hidden, [b - a for _, a, b in rows], seed, tiles=True)
         choices = {"Random": (at_random, ids), "Suggested": (rows, ids)}
     more = {key: value for key, value in settings.items() if key != "burn_in"}
     more |= {"init": run, "steps": options.more_steps}

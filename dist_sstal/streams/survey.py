@@ -65,11 +65,10 @@ class Survey:
         return self._overlaps > 0
 
     @property
-    def overlaps_per_action(self) -> float:
-        """How many other actions a labelled one overlaps on average, its twins aside."""
-        return float(
-            self._overlaps[~self.twins].sum() / sum(len(own.classes) for own in self.labels)
-        )
+    def overlaps_freely(self) -> bool:
+        """Whether a labelled action overlaps over half another on average, its twins aside."""
+        actions = sum(len(own.classes) for own in self.labels)
+        return bool(self._overlaps[~self.twins].sum() > actions / 2)
 
     @cached_property
     def _overlaps(self) -> np.ndarray:

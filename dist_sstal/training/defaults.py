@@ -47,6 +47,8 @@ def resolve(given: Settings, survey: Survey, ranks: int) -> Config:
 def _model(rule: _Recipe, survey: Survey) -> None:
     training = survey.training
     width = _power_of_two(min(2 * math.sqrt(training.class_counts.sum()), training.channels))
+    if survey.overlaps_freely:  # each point must tell of several classes at once
+        width = max(width, min(_power_of_two(len(training.classes)), WIDEST_UNET))
     width = rule("model.width", _within(width, 64, 512)).model.width
     wants_transformer = any(f"model.{key}" in rule.settings for key in _TRANSFORMERS)
     backbone = "transformer" if wants_transformer or width > WIDEST_UNET else "unet"
@@ -99,7 +101,7 @@ def _augmentation(rule: _Recipe, survey: Survey) -> None:
 def _pseudo_labels(rule: _Recipe, survey: Survey) -> None:
     rule("npl.balance_rows", survey.share_of_classes_per_video >= 0.8)
     # Among overlapping actions, pseudo labels have rough ends that must not outweigh true ones.
-    rough = survey.overlaps_per_action > 0.5
+    rough = survey.overlaps_freely
     rule("npl.weight", 0.25 if rough else 2)
     rule("npl.regression", 0 if rough else 0.25)
     rule("npl.consistency", 0 if rough else 0.1)

@@ -8,7 +8,8 @@ from dist_sstal.packing.synthetic import TIMELINE
 from dist_sstal.segments import Actions
 from dist_sstal.store.manifest import Role
 from dist_sstal.store.writer import Video
-from dist_sstal.streams.batch import Supervision
+from dist_sstal.streams.batch import Instances, Supervision
+from dist_sstal.training.supervision import _completed
 from tests.helpers import loader_of, logged, pack_videos, prepared, tiny_videos
 
 ROWS = 120
@@ -77,3 +78,25 @@ def test_labels_outside_the_stretches_change_no_loss(train, tmp_path):
     assert sum(logged(true, "pseudo_labels")) > 0
     again = {"data": tmp_path / "true", "labeled": true / "labeled.txt"}
     assert logged(train(tmp_path / "again", again)) == logged(true)
+
+
+def test_without_a_teacher_nothing_outside_the_stretches_is_taught(train, tmp_path):
+    table = tmp_path / "stretches.csv"
+    table.write_text("video,start,end\n" + "".join(f"v{n},3,12\n" for n in range(4)))
+    run = train(tmp_path / "run", {"labeled": table, "method": "supervised"})
+    assert not any(logged(run, "unlabeled_loss")) and all(logged(run, "labeled_loss"))
+
+
+def test_a_cut_action_takes_only_its_hidden_end_from_the_teacher():
+    def instances(segments, weight, classes):
+        weight = torch.tensor([weight]).float()
+        return Instances(torch.tensor([segments]), torch.tensor([classes]), weight, weight == 0)
+
+    supervision = torch.full((1, 100), Supervision.UNLABELED, dtype=torch.int8)
+    supervision[0, 20:71] = Supervision.LABELED
+    own = instances([[19.5, 25], [30, 40], [60, 70.5]], [0, 1, 0], [1, 2, 3])
+    pseudo = instances([[5, 21.0], [28, 45], [57, 82]], [1, 1, 1], [0, 0, 0])
+    done = _completed(own, pseudo, supervision)
+    assert done.segments.tolist() == [[[19.5, 25], [30, 40], [60, 82]]]
+    assert (done.weight.tolist(), done.ignored.tolist()) == ([[0, 1, 1]], [[True, False, False]])
+    assert done.classes.tolist() == [[1, 2, 3]]
