@@ -55,8 +55,15 @@ class TrainingSet:
 
     @property
     def class_rates(self) -> np.ndarray:
-        """Instances of each class per labelled feature row."""
-        return self.class_counts / max(1, self.labeled_rows.sum())
+        """Instances of each class per labelled feature row.
+
+        Which classes a stretch catches is partly chance. So as far as the labels are stretches,
+        the spread of counts that chance explains is taken out (James and Stein).
+        """
+        counts, rows = self.class_counts, max(1, self.labeled_rows.sum())
+        in_stretches = self.labeled_rows[list(self.split.stretches)].sum() / rows
+        by_chance = counts.mean() / max(counts.var(), counts.mean())
+        return (counts + in_stretches * by_chance * (counts.mean() - counts)) / rows
 
     def read_into(self, out: np.ndarray, video: int, first_row: int) -> None:
         if self.resize:

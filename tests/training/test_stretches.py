@@ -82,7 +82,7 @@ def test_labels_outside_the_stretches_change_no_loss(train, tmp_path):
 
 def test_without_a_teacher_nothing_outside_the_stretches_is_taught(train, tmp_path):
     table = tmp_path / "stretches.csv"
-    table.write_text("video,start,end\n" + "".join(f"v{n},3,12\n" for n in range(4)))
+    table.write_text("video,start,end\n" + "".join(f"v{n},0,15\n" for n in range(4)))
     run = train(tmp_path / "run", {"labeled": table, "method": "supervised"})
     assert not any(logged(run, "unlabeled_loss")) and all(logged(run, "labeled_loss"))
 
@@ -100,3 +100,27 @@ def test_a_cut_action_takes_only_its_hidden_end_from_the_teacher():
     assert done.segments.tolist() == [[[19.5, 25], [30, 40], [60, 82]]]
     assert (done.weight.tolist(), done.ignored.tolist()) == ([[0, 1, 1]], [[True, False, False]])
     assert done.classes.tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("counts", "stretched", "expected"),
+    [((1, 3), True, (2, 2)), ((2, 18), True, (3.25, 16.75)), ((1, 3), False, (1, 3))],
+)
+def test_rates_from_stretches_lose_the_spread_that_chance_explains(
+    tmp_path, counts, stretched, expected
+):
+    labels = ["a"] * counts[0] + ["b"] * counts[1]
+    actions = Actions(seconds(*((5 * n + 2, 5 * n + 5) for n in range(len(labels)))), labels)
+    video = Video(
+        *(
+            "v",
+            Role.LABELED,
+            np.ones((ROWS, 2), "f4"),
+            TIMELINE.fps,
+            TIMELINE.duration(ROWS),
+            actions,
+        ),
+        stretches=seconds((0.5, 110.5)) if stretched else None,
+    )
+    training = prepared(pack_videos(tmp_path / "data", [video]))[0].training
+    assert training.class_rates * training.labeled_rows.sum() == pytest.approx(expected)
