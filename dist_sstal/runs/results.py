@@ -74,7 +74,7 @@ def note_burn_in(
     card: ModelCard, detector: Detector, training: TrainingSet, config: Config, folder: RunFolder
 ) -> None:
     """Record the teacher's score before any pseudo label. It is shown, and decides nothing."""
-    localizer = Localizer(card, TorchNetwork(detector, config.precision))
+    localizer = fitted(Localizer(card, TorchNetwork(detector, config.precision)), training)
     result = _scored(localizer, training, config)[0]
     with collectives.together():
         if result:
