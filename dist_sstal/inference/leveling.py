@@ -24,7 +24,6 @@ def leveled(found: Actions, rows: int, card: ModelCard) -> Actions:
     """One video's long list, levelled and again by falling score."""
     if not card.presence:
         return found
-    assert found.scores is not None
     classes, best = _best_scores(found, card)
     presence = np.multiply(card.presence, min(1, rows / card.presence_rows))  # a clip holds less
     scores = found.scores * leveling_gains(best, presence, STRONGEST)[classes]
@@ -40,6 +39,7 @@ def share_holding(videos: Collection[Actions], card: ModelCard) -> np.ndarray:
 
 def _best_scores(found: Actions, card: ModelCard) -> tuple[np.ndarray, np.ndarray]:
     """Each detection's class, and each class's best score."""
+    assert found.scores is not None
     number = {name: place for place, name in enumerate(card.classes)}
     classes, best = np.array([number[name] for name in found.labels], int), np.zeros(len(number))
     np.maximum.at(best, classes, found.scores)
