@@ -102,7 +102,7 @@ def _pseudo_labels(rule: _Recipe, survey: Survey) -> None:
     rule("npl.balance_rows", survey.share_of_classes_per_video >= 0.8)
     # Among overlapping actions, pseudo labels have rough ends that must not outweigh true ones.
     rough = survey.overlaps_freely
-    rule("npl.weight", 0.25 if rough else 2)
+    rule("npl.weight", 0.1 if rough else 2)
     rule("npl.regression", 0 if rough else 0.25)
     rule("npl.consistency", 0 if rough else 0.1)
     rule("npl.dense", rough and rule.config.model.head == "shared")

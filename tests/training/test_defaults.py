@@ -124,4 +124,4 @@ def test_a_pair_of_classes_is_twins_only_if_it_often_shares_a_span(tmp_path):
     assert np.argwhere(survey.twins).tolist() == [[0, 1], [1, 0]]
     assert survey.coexisting.sum() == 6
     assert survey.overlaps_freely
-    assert resolve({}, survey, ranks=1).npl.weight == 0.25
+    assert resolve({}, survey, ranks=1).npl.weight == 0.1
