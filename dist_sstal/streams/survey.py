@@ -66,9 +66,13 @@ class Survey:
 
     @property
     def overlaps_freely(self) -> bool:
-        """Whether a labelled action overlaps over half another on average, its twins aside."""
+        return self.overlaps_per_action > 0.5
+
+    @property
+    def overlaps_per_action(self) -> float:
+        """How many other actions a labelled one overlaps on average, its twins aside."""
         actions = sum(len(own.classes) for own in self.labels)
-        return bool(self._overlaps[~self.twins].sum() > actions / 2)
+        return float(self._overlaps[~self.twins].sum() / actions)
 
     @cached_property
     def _overlaps(self) -> np.ndarray:

@@ -123,5 +123,5 @@ def test_a_pair_of_classes_is_twins_only_if_it_often_shares_a_span(tmp_path):
     survey = survey_of(tmp_path, [video(0, 220, spans + spans[5:] + chance, labels)])
     assert np.argwhere(survey.twins).tolist() == [[0, 1], [1, 0]]
     assert survey.coexisting.sum() == 6
-    assert survey.overlaps_freely
+    assert survey.overlaps_per_action == 2 * (10 + 5) / 25
     assert resolve({}, survey, ranks=1).npl.weight == 0.1
